@@ -1,0 +1,120 @@
+"""Feature maps φ(s). All but one-hot read the state as a point in the unit cube."""
+
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from sr import checks
+from sr.arrays import Array, Indices, Matrix, States
+from sr.protocols import Environment
+
+MOST_FEATURES = 10_000_000
+
+
+class UnitCube:
+    """Scales an environment's states to [0, 1]ᵈ: by `low` and `high`, or by `coordinates`."""
+
+    def __init__(self, env: Any) -> None:
+        self._points = getattr(env, "coordinates", None)
+        if self._points is None and hasattr(env, "n_states"):
+            self._points = np.arange(env.n_states, dtype=np.float64)[:, None]
+        if self._points is not None:
+            low, high = self._points.min(axis=0), self._points.max(axis=0)
+        else:
+            low, high = np.asarray(env.low, dtype=float), np.asarray(env.high, dtype=float)
+        # Gymnasium marks an unbounded coordinate with infinity or with float32's largest number.
+        self._open = np.maximum(abs(low), abs(high)) > 1e30
+        self._low = np.where(self._open, -1.0, low)
+        self._span = np.where(self._open, 2.0, np.where(high > low, high - low, 1.0))
+        self.dimensions = len(low)
+
+    def points(self, states: States) -> Array:
+        """The states in the environment's own coordinates, (count, d)."""
+        return np.asarray(states if self._points is None else self._points[states], dtype=float)
+
+    def __call__(self, states: States) -> Array:
+        points = self.points(states)
+        if self._open.any():
+            points = np.where(self._open, np.tanh(points), points)
+        return np.asarray(((points - self._low) / self._span).clip(0.0, 1.0))
+
+
+def _checked_size(n_features: int) -> int:
+    if n_features > MOST_FEATURES:
+        raise ValueError(f"that makes {n_features:,} features; the limit is {MOST_FEATURES:,}")
+    return n_features
+
+
+def _ones_at(columns: Indices, n_features: int) -> Matrix:
+    from scipy.sparse import csr_array  # slow to import, and checking a plan does not need it
+
+    count, active = columns.shape
+    layout = np.ones(columns.size), columns.ravel(), np.arange(0, columns.size + 1, active)
+    return csr_array(layout, shape=(count, n_features))
+
+
+class TileCoding:
+    """`tilings` grids of `tiles` a side. Each tile has its own feature, so none collide.
+
+    A grid is one tile wider than the cube. Grid i is shifted by (1, 3, 5, …) · i / tilings of a
+    tile, which avoids the diagonal artefacts of equal shifts.
+    """
+
+    def __init__(self, env: Environment, tilings: int = 10, tiles: int = 10) -> None:
+        self._unit = UnitCube(env)
+        self.tilings, self.tiles = checks.count("tilings", tilings), checks.count("tiles", tiles, 2)
+        self.n_features = _checked_size(self.tilings * self.tiles**self._unit.dimensions)
+
+    def __call__(self, states: States) -> Matrix:
+        grids = columns = np.arange(self.tilings)
+        for axis, x in enumerate(self._unit(states).T):
+            shifts = grids * (2 * axis + 1) % self.tilings / self.tilings
+            columns = columns * self.tiles + (x[:, None] * (self.tiles - 1) + shifts).astype(int)
+        return _ones_at(columns, self.n_features)
+
+
+class OneHot:
+    """One feature a state. A continuous state is first cut into `bins` a side."""
+
+    def __init__(self, env: Environment, bins: int = 20) -> None:
+        self.bins = checks.count("bins", bins)
+        self._unit = None if hasattr(env, "n_states") else UnitCube(env)
+        size = getattr(env, "n_states", 0) if self._unit is None else bins**self._unit.dimensions
+        self.n_features = _checked_size(size)
+
+    def __call__(self, states: States) -> Matrix:
+        if self._unit is not None:
+            cells = (self._unit(states) * self.bins).astype(int).T
+            states = np.ravel_multi_index(tuple(cells), [self.bins] * len(cells), mode="clip")
+        return _ones_at(np.array(states, dtype=np.int64)[:, None], self.n_features)
+
+
+class RadialBasis:
+    """Gaussians on a grid of `centers` a side, then a bias of 1. σ is `width` grid spacings."""
+
+    def __init__(self, env: Environment, centers: int = 10, width: float = 1.0) -> None:
+        self._unit = UnitCube(env)
+        self.centers = checks.count("centers", centers, 2)
+        self.width = checks.positive("width", width)
+        self.n_features = _checked_size(self.centers**self._unit.dimensions + 1)
+
+    def __call__(self, states: States) -> Array:
+        distance = self._unit(states).T[:, :, None] * (self.centers - 1) - np.arange(self.centers)
+        # A Gaussian is a product over axes. The floor keeps the product clear of denormals.
+        axes = np.exp(np.maximum(-0.5 * (distance / self.width) ** 2, -50.0))
+        bumps = reduce(lambda a, b: np.einsum("si,sj->sij", a, b).reshape(len(a), -1), axes)
+        return np.column_stack([bumps, np.ones(len(states))])
+
+
+class FourierBasis:
+    """cos(π c·x) for every c in {0 … order}ᵈ."""
+
+    def __init__(self, env: Environment, order: int = 7) -> None:
+        self._unit, self.order = UnitCube(env), checks.count("order", order)
+        self.n_features = _checked_size((self.order + 1) ** self._unit.dimensions)
+
+    def __call__(self, states: States) -> Array:
+        d = self._unit.dimensions
+        frequencies = np.indices([self.order + 1] * d).reshape(d, -1)
+        return np.asarray(np.cos(np.pi * self._unit(states) @ frequencies))

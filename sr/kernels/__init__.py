@@ -1,0 +1,1 @@
+"""The learners' compiled inner loops. docs/numerics.md derives them."""

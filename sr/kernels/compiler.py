@@ -1,0 +1,56 @@
+"""Compilation with a disk cache that is keyed on the kernels' source text.
+
+numba's own cache is keyed on a file's path, so every Ray job would compile again, and it
+watches only the defining file, so an edit to a helper would leave its callers stale.
+"""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.caching import UserProvidedCacheLocator
+
+from sr.kernels.location import cache_root
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_SOURCE = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_DIGEST = hashlib.sha256(_SOURCE + numba.__version__.encode()).hexdigest()[:16]
+CACHE = cache_root() / _DIGEST
+
+# Sums may be reordered and fused, but NaN and infinity must keep their meaning.
+_OPTIONS = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+class SourceLocator(UserProvidedCacheLocator):
+    """Tells numba to keep compiled code in `CACHE`."""
+
+    def get_cache_path(self) -> str:
+        return str(CACHE)
+
+    def get_source_stamp(self) -> str:
+        return _DIGEST
+
+    @classmethod
+    def from_function(cls, py_func: Callable[..., Any], py_file: str) -> "SourceLocator":
+        return cls(py_func, py_file)
+
+
+def inner(function: Function) -> Function:
+    """Compile a function that only other kernels call."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, once a machine."""
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    usual = numba.config.CACHE_LOCATOR_CLASSES
+    numba.config.CACHE_LOCATOR_CLASSES = f"{__name__}.SourceLocator"
+    with suppress(OSError):  # with a read-only home, each process compiles for itself
+        SourceLocator(function, __file__).ensure_cache_path()
+        compiled.enable_caching()
+    numba.config.CACHE_LOCATOR_CLASSES = usual
+    return cast(Function, compiled)

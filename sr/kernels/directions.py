@@ -1,0 +1,137 @@
+"""The r directions Q that a block's features add to V, so that Φ = (ΦV)Vᵀ + RQᵀ."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sr.arrays import Array, Indices
+from sr.kernels.block import Block
+from sr.kernels.compiler import inner
+from sr.kernels.factors import VISITED, Factors, warm
+from sr.kernels.native import multiply, product
+from sr.kernels.vectors import add_row, dot, paste, project_out, scale_row, transposed
+
+# Squared lengths, as shares of the longest φ's. Inner products resolve a residual above
+# _RESOLVED well and cannot tell one below _ROUNDING from zero; explicit vectors reach _NOTHING.
+_RESOLVED, _ROUNDING, _NOTHING = 1e-4, 1e-12, 1e-20
+
+
+class Directions(NamedTuple):
+    """Q, implicitly: triangle @ Qᵀ = vectors − inside @ Vᵀ."""
+
+    vectors: Array  # (r, len(rows))
+    rows: Indices
+    sparse: bool
+    inside: Array  # (r, k)
+    triangle: Array  # (r, r), lower
+    coordinates: Array  # (b, r): R
+
+
+@inner
+def _largest(values: Array) -> int:
+    best = 0
+    for i in range(len(values)):
+        if values[i] > values[best]:
+            best = i
+    return best
+
+
+@inner
+def _by_cholesky(
+    block: Block, rows: Indices, overlaps: Array, inside: Array, scale: float
+) -> tuple[Directions, bool]:
+    """Pivoted Cholesky of ΦΦᵀ − (ΦV)(ΦV)ᵀ, and whether it resolved every direction."""
+    b = len(inside)
+    known = product(inside, inside.T)
+    lower, remaining, pivots = np.zeros((b, b)), np.empty(b), np.empty(b, np.int64)
+    for t in range(b):
+        remaining[t] = overlaps[t, t] - known[t, t]
+    r, pivot = 0, _largest(remaining)
+    while remaining[pivot] > _RESOLVED * scale:
+        length = np.sqrt(remaining[pivot])
+        for t in range(b):
+            if remaining[t] != 0.0:
+                rest = overlaps[pivot, t] - known[pivot, t]
+                for s in range(r):
+                    rest -= lower[t, s] * lower[pivot, s]
+                lower[t, r] = rest / length
+                remaining[t] -= lower[t, r] ** 2
+        remaining[pivot], pivots[r] = 0.0, pivot
+        r, pivot = r + 1, _largest(remaining)
+
+    vectors, overlap = np.zeros((r, len(rows))), np.zeros((r, inside.shape[1]))
+    triangle, coordinates = np.zeros((r, r)), np.empty((b, r))
+    paste(coordinates, lower[:, :r])
+    for i in range(r):
+        add_row(vectors, i, 1.0, block.sources, pivots[i])
+        add_row(overlap, i, 1.0, inside, pivots[i])
+        add_row(triangle, i, 1.0, coordinates, pivots[i])
+    found = Directions(vectors, rows, block.sparse, overlap, triangle, coordinates)
+    return found, remaining[pivot] <= _ROUNDING * scale
+
+
+@inner
+def _by_qr(
+    block: Block, rows: Indices, factors: Factors, inside: Array, scale: float
+) -> Directions:
+    """Pivoted Gram–Schmidt on the residuals themselves, for φs that are nearly parallel."""
+    b, k = inside.shape
+    visited = factors.marks[VISITED]
+    every = warm(factors, factors.feature[k:visited])  # already in order, so nothing moves
+    basis = np.zeros((k + b, visited - k))
+    paste(basis, transposed(factors.right[k:visited]))
+    residual, remaining = np.zeros((b, visited - k)), np.empty(b)
+    for t in range(b):
+        for j in range(len(rows)):
+            residual[t, rows[j] - k] = block.sources[t, j]
+    multiply(inside, basis[:k], residual, -1.0, 1.0)
+    for t in range(b):
+        remaining[t] = dot(residual[t], residual[t])
+
+    lower, r, pivot = np.zeros((b, b)), 0, _largest(remaining)
+    while remaining[pivot] > _NOTHING * scale and k + r < visited - k:
+        add_row(basis, k + r, 1.0, residual, pivot)
+        new = basis[k + r]
+        project_out(new, basis[: k + r])  # a second pass removes what rounding left
+        length = dot(new, new)
+        if length > 0.5 * remaining[pivot]:
+            scale_row(basis, k + r, 1.0 / np.sqrt(length))
+            for t in range(b):
+                if remaining[t] > 0.0:
+                    lower[t, r] = dot(residual[t], new)
+                    add_row(residual, t, -lower[t, r], basis, k + r)
+                    remaining[t] = dot(residual[t], residual[t])
+            r += 1
+        else:  # it was all rounding
+            scale_row(basis, k + r, 0.0)
+        remaining[pivot] = 0.0
+        pivot = _largest(remaining)
+
+    identity, coordinates = np.zeros((r, r)), np.empty((b, r))
+    paste(coordinates, lower[:, :r])
+    for i in range(r):
+        identity[i, i] = 1.0
+    return Directions(basis[k : k + r], every, False, np.zeros((r, k)), identity, coordinates)
+
+
+@inner
+def new_directions(
+    block: Block, rows: Indices, factors: Factors, overlaps: Array, inside: Array
+) -> Directions:
+    """`rows` are the block's hot rows, `overlaps` starts with ΦΦᵀ, and `inside` is ΦV."""
+    scale = 0.0
+    for t in range(len(inside)):
+        scale = max(scale, overlaps[t, t])
+    found, resolved = _by_cholesky(block, rows, overlaps, inside, scale)
+    return found if resolved else _by_qr(block, rows, factors, inside, scale)
+
+
+@inner
+def express(new: Directions, on_old: Array, on_new: Array) -> None:
+    """Rewrite V @ on_old + Q @ on_new, in place, as V @ on_old + vectorsᵀ @ on_new."""
+    for i in range(len(on_new) - 1, -1, -1):
+        scale_row(on_new, i, 1.0 / new.triangle[i, i])
+        for j in range(i):
+            if new.triangle[i, j] != 0.0:
+                add_row(on_new, j, -new.triangle[i, j], on_new, i)
+    multiply(new.inside.T, on_new, on_old, -1.0, 1.0)

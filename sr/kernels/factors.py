@@ -1,0 +1,95 @@
+"""Storage for W = UΣ and V that rotates only the rows in use.
+
+Every block multiplies both factors by a k × k matrix, yet reads few of their rows. So rows are
+kept in three runs. *Hot* rows are up to date. *Cold* rows still await the product of the recent
+rotations, which rides along as k extra hot rows. The rest were never visited and are zero.
+
+    row:  0 … k             k … hot    hot … visited    visited … k + n
+          owed rotation     hot        cold             zero
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sr.arrays import Array, Indices
+from sr.kernels.compiler import inner
+from sr.kernels.native import multiply
+from sr.kernels.vectors import paste
+
+HOT, VISITED, WORK = range(3)
+_CHUNK = 192  # rows rotated at a time, to stay in cache
+
+
+class Factors(NamedTuple):
+    left: Array  # (k + n, k): W
+    right: Array  # (k + n, k): V
+    row: Indices  # (n,): where each feature is kept
+    feature: Indices  # (k + n,): the inverse of `row`
+    marks: Indices  # HOT, VISITED, and WORK: the rows rotated since the cold ones were
+
+
+@inner
+def rotate(rows: Array, rotation: Array) -> None:
+    """rows ← rows @ rotation."""
+    scratch = np.empty((min(_CHUNK, len(rows)), rows.shape[1]))
+    for first in range(0, len(rows), _CHUNK):
+        chunk = rows[first : first + _CHUNK]
+        paste(scratch, chunk)
+        multiply(scratch[: len(chunk)], rotation, chunk, 1.0, 0.0)
+
+
+@inner
+def _swap(factors: Factors, i: int, j: int) -> None:
+    left, right, row, feature, _ = factors
+    feature[i], feature[j] = feature[j], feature[i]
+    row[feature[i]], row[feature[j]] = i, j
+    for c in range(left.shape[1]):
+        left[i, c], left[j, c] = left[j, c], left[i, c]
+    for c in range(left.shape[1]):
+        right[i, c], right[j, c] = right[j, c], right[i, c]
+
+
+@inner
+def _catch_up(factors: Factors, first: int, last: int) -> None:
+    if factors.marks[WORK] > 0:
+        for side in (factors.left, factors.right):
+            rotate(side[first:last], side[: side.shape[1]])
+
+
+@inner
+def warm(factors: Factors, features: Indices) -> Indices:
+    """Make these features' rows hot, and return where they now are."""
+    row, marks = factors.row, factors.marks
+    first, rows = marks[HOT], np.empty(len(features), np.int64)
+    for j, feature in enumerate(features):
+        for mark in (VISITED, HOT):
+            if row[feature] >= marks[mark]:
+                if row[feature] > marks[mark]:
+                    _swap(factors, row[feature], marks[mark])
+                marks[mark] += 1
+        rows[j] = row[feature]
+    _catch_up(factors, first, marks[HOT])
+    return rows
+
+
+@inner
+def rotate_hot(factors: Factors, left: Array, right: Array) -> None:
+    """W ← W @ left and V ← V @ right."""
+    hot = factors.marks[HOT]
+    rotate(factors.left[:hot], left)
+    rotate(factors.right[:hot], right)
+    factors.marks[WORK] += hot
+
+
+@inner
+def cool(factors: Factors) -> None:
+    """Start a new hot run once keeping this one has cost as much as updating every cold row."""
+    marks, k = factors.marks, factors.left.shape[1]
+    if marks[WORK] < marks[VISITED] - marks[HOT]:
+        return
+    _catch_up(factors, marks[HOT], marks[VISITED])
+    marks[HOT], marks[WORK] = k, 0
+    for i in range(k):
+        for j in range(k):
+            factors.left[i, j] = factors.right[i, j] = i == j

@@ -1,0 +1,100 @@
+"""The block loop of the low-rank learners, which keep Θ = WVᵀ with W = UΣ."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sr.arrays import Array, Indices
+from sr.kernels.block import (
+    Block,
+    Stream,
+    Trace,
+    against_sources,
+    carry_trace,
+    credit,
+    cut_block,
+    gather,
+    scatter,
+    traces,
+)
+from sr.kernels.compiler import inner, kernel
+from sr.kernels.directions import express, new_directions
+from sr.kernels.factors import Factors, cool, rotate_hot, warm
+from sr.kernels.native import nanoseconds
+from sr.kernels.truncation import Coordinates, truncate_each_step, truncate_once
+from sr.kernels.vectors import dot, paste, transposed
+
+DROPPED, RISK = range(2)
+RISK_LIMIT = 1e3  # how far rounding errors in V may have grown before they are measured
+_RISK_PER_BLOCK = 1.03  # so that they are measured every 230 blocks in any case
+BINS_PER_OCTAVE = 32
+
+
+class State(NamedTuple):
+    factors: Factors
+    energy: Array  # (k,): σ², rising
+    totals: Array  # DROPPED energy and RISK
+    latencies: Indices  # a histogram of log₂ nanoseconds a block
+
+
+@inner
+def _absorb(state: State, block: Block, alpha: float, each_step: bool) -> None:
+    """Fold one block into the factors."""
+    factors, decay, sparse = state.factors, block.decay, block.sparse
+    b, k = len(decay), len(state.energy)
+    rows = warm(factors, block.features)
+
+    overlaps, trace_diff = against_sources(block)
+    inside = gather(block.sources[:b], factors.right, rows, sparse)
+    new = new_directions(block, rows, factors, overlaps, inside)
+    phi = np.empty((b, k + len(new.vectors)))
+    paste(phi, inside)
+    paste(phi[:, k:], new.coordinates)
+    coordinates = Coordinates(
+        phi,
+        gather(block.diff, factors.left, rows, sparse),
+        traces(decay, gather(block.sources, factors.left, rows, sparse)),
+        trace_diff,
+        traces(decay, transposed(traces(decay, overlaps))),
+    )
+    if each_step:
+        left, right, energy, dropped = truncate_each_step(state.energy, coordinates, alpha)
+    else:
+        left, right, energy, dropped = truncate_once(state.energy, coordinates, alpha)
+
+    express(new, right[:k], right[k:])
+    rotate_hot(factors, left[:k], right[:k])
+    scatter(block.sources, credit(decay, left[k:]), factors.left, rows, sparse)
+    scatter(new.vectors, right[k:], factors.right, new.rows, new.sparse)
+    cool(factors)
+
+    growth = _RISK_PER_BLOCK  # V's rotation A turns a drift ε in VᵀV into AᵀεA
+    for i in range(k):
+        state.energy[i] = energy[i]
+        growth = max(growth, dot(right[i], right[i]))
+    state.totals[RISK] *= growth
+    state.totals[DROPPED] += dropped
+
+
+@kernel
+def learn_low_rank(
+    state: State,
+    alpha: float,
+    each_step: bool,
+    stream: Stream,
+    first: int,
+    size: int,
+    trace: Trace,
+    local: Indices,
+) -> tuple[int, Trace]:
+    """Absorb whole blocks from step `first`, until a check is due or the numbers overflow."""
+    while first + size <= len(stream.decay):
+        started = nanoseconds()
+        block = cut_block(stream, first, first + size, trace, local)
+        _absorb(state, block, alpha, each_step)
+        first, trace = first + size, carry_trace(block)
+        octaves = np.log2(max(nanoseconds() - started, 1))
+        state.latencies[min(int(BINS_PER_OCTAVE * octaves), len(state.latencies) - 1)] += 1
+        if state.totals[RISK] > RISK_LIMIT or np.isnan(state.energy[0]):
+            break
+    return first, trace

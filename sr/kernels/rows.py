@@ -1,0 +1,46 @@
+"""Feature vectors in compressed sparse rows, the one form in which kernels read them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sr.arrays import Array, Indices
+from sr.kernels.compiler import kernel
+from sr.kernels.vectors import add_row
+
+
+class Rows(NamedTuple):
+    """Row t has `value[start[t]:start[t + 1]]` in the columns `column[start[t]:start[t + 1]]`."""
+
+    start: Indices
+    column: Indices
+    value: Array
+
+
+@kernel
+def compress(dense: Array) -> Rows:
+    count = 0
+    for t in range(dense.shape[0]):
+        for j in range(dense.shape[1]):
+            count += dense[t, j] != 0.0
+    start = np.zeros(len(dense) + 1, np.int64)
+    column, value = np.empty(count, np.int64), np.empty(count)
+    count = 0
+    for t in range(dense.shape[0]):
+        for j in range(dense.shape[1]):
+            if dense[t, j] != 0.0:
+                column[count], value[count] = j, dense[t, j]
+                count += 1
+        start[t + 1] = count
+    return Rows(start, column, value)
+
+
+@kernel
+def times(rows: Rows, matrix: Array) -> Array:
+    """rows @ matrix."""
+    start, column, value = rows
+    out = np.zeros((len(start) - 1, matrix.shape[1]))
+    for t in range(len(out)):
+        for i in range(start[t], start[t + 1]):
+            add_row(out, t, value[i], matrix, column[i])
+    return out

@@ -1,0 +1,43 @@
+"""TD(λ) on the whole n × n matrix."""
+
+import numpy as np
+
+from sr import checks
+from sr.arrays import Array, Matrix
+from sr.kernels.block import Stream
+from sr.kernels.dense import learn_dense
+from sr.learners.base import BlockLearner
+from sr.learners.inputs import matmul
+
+_BLOCK = 20
+
+
+class DenseSR(BlockLearner):
+    """e ← γλe + φ,  δ ← φ + γΘᵀφ′ − Θᵀφ,  Θ ← Θ + αeδᵀ.
+
+    A step costs O(mn) with m active features.
+    """
+
+    def __init__(
+        self, n_features: int, gamma: float = 0.99, lambda_: float = 0.9, alpha: float = 0.01
+    ) -> None:
+        super().__init__(n_features, gamma, lambda_, _BLOCK)
+        self.alpha = checks.positive("alpha", alpha)
+        self._theta = np.zeros((n_features, n_features))
+
+    def diagnostics(self) -> dict[str, float]:
+        return {"memory_mb": self._theta.nbytes / 1e6}
+
+    def _learn(self, stream: Stream) -> None:
+        self._trace = learn_dense(self._theta, self.alpha, stream, _BLOCK, self._trace, self._local)
+
+    def _apply(self, phi: Matrix, weights: Array | None) -> Array:
+        if self._memo is None:
+            self._memo = self._waiting_update(self.alpha, lambda diff: diff @ self._theta)
+        theta, a, b = self._theta, self._memo[0], self._memo[1].T
+        if weights is not None:
+            theta, b = theta @ weights, b @ weights
+        result = matmul(phi, theta)
+        if len(b):
+            result += matmul(phi, a) @ b
+        return result

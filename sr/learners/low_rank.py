@@ -1,0 +1,129 @@
+"""The learners that keep a rank-k SVD of Θ. Neither forms an n × n array."""
+
+import copy
+from abc import abstractmethod
+
+import numpy as np
+
+from sr import checks
+from sr.arrays import Array, Matrix
+from sr.kernels.block import Stream, Trace
+from sr.kernels.low_rank import learn_low_rank
+from sr.learners import svd_state
+from sr.learners.base import BlockLearner
+from sr.learners.inputs import matmul
+
+DRIFT_LIMIT = 1e-10
+
+
+class LowRankSR(BlockLearner):
+    """TD(λ) on Θ = UΣVᵀ, cut back to its best rank k as a subclass decides."""
+
+    _each_step: bool
+
+    def __init__(
+        self,
+        n_features: int,
+        rank: int,
+        gamma: float,
+        lambda_: float,
+        alpha: float,
+        block: int,
+        repair: bool,
+    ) -> None:
+        super().__init__(n_features, gamma, lambda_, block)
+        self.rank = checks.count("rank", rank, most=n_features)
+        self.alpha = checks.positive("alpha", alpha)
+        self.repair = repair
+        self.repairs = 0
+        self._state = svd_state.empty(n_features, rank)
+
+    def factors(self) -> tuple[Array, Array]:
+        """Read-only `left` and `right`, with Θ = left @ right.T. They have n rows."""
+        if self._memo is None:
+            self._memo = self._current_factors()
+            for factor in self._memo:
+                factor.flags.writeable = False
+        return self._memo
+
+    def diagnostics(self) -> dict[str, float]:
+        updates_per_block = self._block if self._each_step else 1
+        return {
+            "memory_mb": svd_state.size(self._state) / 1e6,
+            "repairs": self.repairs,
+            **svd_state.health(self._state),
+            **svd_state.latency(self._state, updates_per_block),
+        }
+
+    @abstractmethod
+    def _current_factors(self) -> tuple[Array, Array]:
+        """The factors with the queued steps in them."""
+
+    def _absorb(
+        self, state: svd_state.State, stream: Stream, first: int, size: int
+    ) -> tuple[int, Trace]:
+        return learn_low_rank(
+            state, self.alpha, self._each_step, stream, first, size, self._trace, self._local
+        )
+
+    def _learn(self, stream: Stream) -> None:
+        state, first = self._state, 0
+        while first + self._block <= len(stream.decay) and not svd_state.overflowed(state):
+            first, self._trace = self._absorb(state, stream, first, self._block)
+            if svd_state.take_check(state) and self.repair and svd_state.drift(state) > DRIFT_LIMIT:
+                svd_state.orthogonalise(state)
+                self.repairs += 1
+
+    def _apply(self, phi: Matrix, weights: Array | None) -> Array:
+        left, right = self.factors()
+        return matmul(phi, left) @ (right.T if weights is None else right.T @ weights)
+
+
+class DeferredSR(LowRankSR):
+    """Θ = UΣVᵀ + ABᵀ. Each step fills a column of A and B, and the SVD is updated when all
+    `buffer` columns are full: O(nk) a step, amortised, with the default buffer of `rank`.
+    """
+
+    _each_step = False
+
+    def __init__(
+        self,
+        n_features: int,
+        rank: int = 32,
+        gamma: float = 0.99,
+        lambda_: float = 0.9,
+        alpha: float = 0.01,
+        buffer: int | None = None,
+        repair: bool = True,
+    ) -> None:
+        super().__init__(n_features, rank, gamma, lambda_, alpha, 1, repair)
+        self.buffer = self._block = checks.count("buffer", rank if buffer is None else buffer)
+
+    def _current_factors(self) -> tuple[Array, Array]:
+        w, v = svd_state.in_feature_order(self._state)
+        a, b = self._waiting_update(self.alpha, lambda diff: (diff @ w) @ v.T)
+        return np.hstack([w, a]), np.hstack([v, b])
+
+
+class IncrementalSR(LowRankSR):
+    """Θ = UΣVᵀ, cut back to rank k after every step: O(k³ + nk) a step, amortised."""
+
+    _each_step = True
+
+    def __init__(
+        self,
+        n_features: int,
+        rank: int = 32,
+        gamma: float = 0.99,
+        lambda_: float = 0.9,
+        alpha: float = 0.01,
+        repair: bool = True,
+    ) -> None:
+        super().__init__(n_features, rank, gamma, lambda_, alpha, max(rank, 16), repair)
+
+    def _current_factors(self) -> tuple[Array, Array]:
+        state = self._state
+        if (stream := self._waiting()) is not None and not svd_state.overflowed(state):
+            state = copy.deepcopy(state)
+            self._absorb(state, stream, 0, len(stream.decay))
+        return svd_state.in_feature_order(state)

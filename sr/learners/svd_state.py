@@ -1,0 +1,108 @@
+"""Creating, reading, measuring and repairing the low-rank kernels' state."""
+
+import numpy as np
+
+from sr.arrays import Array
+from sr.kernels.factors import HOT, VISITED, WORK, Factors
+from sr.kernels.low_rank import BINS_PER_OCTAVE, DROPPED, RISK, RISK_LIMIT
+from sr.kernels.low_rank import State as State
+
+# The kernels work on squares, which resolve U = W/σ poorly below this share of σ₁. Weaker
+# directions are carried, so predictions lose nothing, but they do not count as rank.
+RESOLVED = 1e-5
+
+
+def empty(n: int, k: int) -> State:
+    """Θ = 0. V starts as any k orthonormal columns, so that no shape ever changes."""
+    left, right = np.zeros((k + n, k)), np.zeros((k + n, k))
+    left[:k] = right[:k] = right[k : 2 * k] = np.eye(k)
+    marks = np.array([k, 2 * k, 0])
+    factors = Factors(left, right, np.arange(k, k + n), np.arange(-k, n), marks)
+    return State(factors, np.zeros(k), np.array([0.0, 1.0]), np.zeros(40 * BINS_PER_OCTAVE, int))
+
+
+def size(state: State) -> int:
+    return sum(array.nbytes for array in state.factors)
+
+
+def overflowed(state: State) -> bool:
+    return bool(np.isnan(state.energy[0]))
+
+
+def _visited_rows(state: State) -> tuple[Array, Array]:
+    """Up-to-date copies of the non-zero rows of W and V."""
+    k, marks = len(state.energy), state.factors.marks
+    w, v = (
+        np.vstack([side[k : marks[HOT]], side[marks[HOT] : marks[VISITED]] @ side[:k]])
+        for side in (state.factors.left, state.factors.right)
+    )
+    return w, v
+
+
+def in_feature_order(state: State) -> tuple[Array, Array]:
+    """W and V, (n, k). They are NaN once the learner has overflowed."""
+    k, factors = len(state.energy), state.factors
+    if overflowed(state):
+        lost = np.full((len(factors.row), k), np.nan)
+        return lost, lost
+    w, v = np.zeros((2, len(factors.row), k))
+    features = factors.feature[k : factors.marks[VISITED]]
+    w[features], v[features] = _visited_rows(state)
+    return w, v
+
+
+def take_check(state: State) -> bool:
+    """Whether the drift is due to be measured. Asking restarts the count."""
+    due = state.totals[RISK] > RISK_LIMIT and not overflowed(state)
+    if due:
+        state.totals[RISK] = 1.0
+    return bool(due)
+
+
+def drift(state: State) -> float:
+    """How far the factors are from what the kernels assume: VᵀV = I and WᵀW = Σ²."""
+    w, v = _visited_rows(state)
+    left = np.linalg.norm((w.T @ w - np.diag(state.energy)) / (state.energy[-1] or 1.0))
+    return float(max(left, _off_identity(v)))
+
+
+def orthogonalise(state: State) -> None:
+    """Replace the factors with an exact SVD of their product."""
+    w, v = _visited_rows(state)
+    v, triangle = np.linalg.qr(v)
+    u, sigma, turn = np.linalg.svd(w @ triangle.T, full_matrices=False)
+    k, (left, right, _, _, marks) = len(sigma), state.factors
+    left[k : marks[VISITED]] = (u * sigma)[:, ::-1]
+    right[k : marks[VISITED]] = (v @ turn.T)[:, ::-1]
+    left[:k] = right[:k] = np.eye(k)
+    marks[HOT], marks[WORK] = k, 0
+    state.energy[:] = sigma[::-1] ** 2
+
+
+def _off_identity(basis: Array) -> float:
+    return float(np.linalg.norm(basis.T @ basis - np.eye(basis.shape[1])))
+
+
+def health(state: State) -> dict[str, float]:
+    """The stability metrics. There are none before the first SVD update, or after overflow."""
+    sigma, dropped = np.sqrt(state.energy), state.totals[DROPPED]
+    if not sigma[-1] > 0:
+        return {}
+    kept = sigma > RESOLVED * sigma[-1]
+    w, v = _visited_rows(state)
+    return {
+        "orthogonality_error": max(_off_identity(w[:, kept] / sigma[kept]), _off_identity(v)),
+        "condition_number": sigma[-1] / sigma[kept][0],
+        "discarded_energy": dropped / (dropped + state.energy.sum()),
+        "effective_rank": int(kept.sum()),
+    }
+
+
+def latency(state: State, updates_per_block: int) -> dict[str, float]:
+    """The median and 99th percentile of an SVD update's wall time, to about 1%."""
+    counts = state.latencies.cumsum()
+    if counts[-1] == 0:
+        return {}
+    bins = counts.searchsorted([0.5 * counts[-1], 0.99 * counts[-1]])
+    median, p99 = 2 ** ((bins + 0.5) / BINS_PER_OCTAVE) / 1e3 / updates_per_block
+    return {"svd_median_us": median, "svd_p99_us": p99}

@@ -1,0 +1,57 @@
+"""What an environment, a policy, a feature map and a learner must offer.
+
+Everything works on batches: the first axis of every array counts states or steps.
+"""
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from sr.arrays import Array, Flags, Indices, Matrix, States
+
+
+class Environment(Protocol):
+    """States are (count, d) floats with bounds `low` and `high`, or integers below `n_states`.
+
+    Optional: `observe(states)`, where policies and features see something other than the state.
+    """
+
+    @property
+    def n_actions(self) -> int: ...
+
+    def reset(self, count: int, rng: np.random.Generator) -> States:
+        """`count` start states."""
+
+    def step(
+        self, states: States, actions: Indices, rng: np.random.Generator
+    ) -> tuple[States, Array, Flags]:
+        """Next states, rewards, and whether each episode terminated."""
+
+
+class Policy(Protocol):
+    def probabilities(self, states: States) -> Array:
+        """π(a | s), (count, n_actions)."""
+
+
+class Features(Protocol):
+    @property
+    def n_features(self) -> int: ...
+
+    def __call__(self, states: States) -> Matrix:
+        """φ(s), (count, n_features), sparse or dense."""
+
+
+class Learner(Protocol):
+    """Optional: `factors()` for evaluation without n × n arrays, and `diagnostics()`."""
+
+    def update(self, phi: Matrix, phi_next: Matrix, terminated: Any, truncated: Any) -> None: ...
+
+    def predict(self, phi: Matrix) -> Array: ...
+
+    def values(self, phi: Matrix, rewards: Any) -> Array: ...
+
+
+def missing_members(part: object, protocol: type) -> list[str]:
+    """The members of `protocol` that `part`, an instance or a class, lacks."""
+    wanted = [name for name in vars(protocol) if not name.startswith("_") or name == "__call__"]
+    return [name for name in wanted if name not in dir(part)]
