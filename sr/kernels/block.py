@@ -15,7 +15,7 @@ from sr.arrays import Array, Indices
 from sr.kernels.compiler import inner, kernel
 from sr.kernels.native import multiply, product
 from sr.kernels.rows import Rows
-from sr.kernels.vectors import add_row, paste, scale_row, transposed
+from sr.kernels.vectors import add_row, paste, scale_row, sparse_multiply, transposed
 
 NEGLIGIBLE = 1e-18  # trace entries this far below the largest are dropped, well before denormals
 SPARSE_SHARE = 0.3  # above this share of non-zeros, BLAS beats skipping the zeros
@@ -50,10 +50,20 @@ class Block(NamedTuple):
 @inner
 def _enrol(new: Indices, features: Indices, count: int, local: Indices) -> int:
     for feature in new:
+        if count == len(local):
+            break
         if local[feature] < 0:
             local[feature], features[count] = count, feature
             count += 1
     return count
+
+
+@inner
+def _unpack(rows: Rows, t: int, scale: float, local: Indices, out: Array) -> None:
+    first, last = rows.start[t], rows.start[t + 1]
+    column, value = rows.column[first:last], rows.value[first:last]
+    for i in range(len(value)):  # unsigned indices spare numba its test for negative ones
+        out[np.uint64(local[np.uint64(column[i])])] += scale * value[i]
 
 
 @kernel
@@ -63,20 +73,18 @@ def cut_block(stream: Stream, first: int, last: int, trace: Trace, local: Indice
     now = phi.column[phi.start[first] : phi.start[last]]
     then = after.column[after.start[first] : after.start[last]]
     features = np.empty(len(trace.features) + len(now) + len(then), np.int64)
-    m = _enrol(trace.features, features, np.int64(0), local)
-    m = _enrol(now, features, m, local)
+    m = _enrol(now, features, np.int64(0), local)
     m = _enrol(then, features, m, local)
+    m = _enrol(trace.features, features, m, local)
 
     b = last - first
     sources, diff = np.zeros((b + 1, m)), np.zeros((b, m))
     for j in range(len(trace.weights)):
-        sources[b, j] = trace.weights[j]
+        sources[b, local[trace.features[j]]] = trace.weights[j]
     for t in range(b):
         step = first + t
-        for i in range(phi.start[step], phi.start[step + 1]):
-            sources[t, local[phi.column[i]]] += phi.value[i]
-        for i in range(after.start[step], after.start[step + 1]):
-            diff[t, local[after.column[i]]] += stream.discount[step] * after.value[i]
+        _unpack(phi, step, 1.0, local, sources[t])
+        _unpack(after, step, stream.discount[step], local, diff[t])
         add_row(diff, t, -1.0, sources, t)
     for j in range(m):
         local[features[j]] = -1
@@ -85,38 +93,30 @@ def cut_block(stream: Stream, first: int, last: int, trace: Trace, local: Indice
 
 
 @inner
-def _pick(matrix: Array, rows: Indices) -> Array:
-    picked = np.zeros((len(rows), matrix.shape[1]))
-    for j in range(len(rows)):
-        add_row(picked, j, 1.0, matrix, rows[j])
-    return picked
+def _consecutive(rows: Indices) -> bool:
+    steps = 0
+    for j in range(1, len(rows)):
+        steps += rows[j] == rows[j - 1] + 1
+    return steps == len(rows) - 1
 
 
 @inner
 def gather(a: Array, matrix: Array, rows: Indices, sparse: bool) -> Array:
     """a @ matrix[rows]."""
-    if not sparse:
-        return product(a, _pick(matrix, rows))
+    if not sparse and _consecutive(rows):
+        return product(a, matrix[rows[0] : rows[-1] + 1])
     out = np.zeros((len(a), matrix.shape[1]))
-    for t in range(len(a)):
-        for j in range(len(rows)):
-            if a[t, j] != 0.0:
-                add_row(out, t, a[t, j], matrix, rows[j])
+    sparse_multiply(a, matrix, rows, out, np.arange(len(a)))
     return out
 
 
 @inner
 def scatter(a: Array, x: Array, matrix: Array, rows: Indices, sparse: bool) -> None:
     """matrix[rows] += aᵀx."""
-    if not sparse:
-        change = product(a.T, x)
-        for j in range(len(rows)):
-            add_row(matrix, rows[j], 1.0, change, j)
-        return
-    for t in range(len(a)):
-        for j in range(len(rows)):
-            if a[t, j] != 0.0:
-                add_row(matrix, rows[j], a[t, j], x, t)
+    if not sparse and _consecutive(rows):
+        multiply(a.T, x, matrix[rows[0] : rows[-1] + 1], 1.0, 1.0)
+    else:
+        sparse_multiply(a.T, x, np.arange(len(a)), matrix, rows)
 
 
 @inner

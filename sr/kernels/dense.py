@@ -16,16 +16,18 @@ from sr.kernels.block import (
     solve_errors,
 )
 from sr.kernels.compiler import kernel
+from sr.kernels.native import multiply
+from sr.kernels.vectors import add_row
 
 
 @kernel
-def scaled_errors(block: Block, drift: Array, alpha: float) -> Array:
-    """αΔ, (b, n), from `drift` = DΘ₀, which it overwrites."""
-    for t in range(len(drift)):
-        for j in range(len(block.features)):
-            drift[t, block.features[j]] += block.sources[t, j]
-    solve_errors(against_sources(block)[1], alpha, drift)
-    return drift
+def error_weights(block: Block, alpha: float) -> Array:
+    """α(I − N)⁻¹, (b, b), which turns Φ + DΘ₀ into αΔ."""
+    weights = np.zeros((len(block.decay), len(block.decay)))
+    for t in range(len(weights)):
+        weights[t, t] = 1.0
+    solve_errors(against_sources(block)[1], alpha, weights)
+    return weights
 
 
 @kernel
@@ -33,11 +35,31 @@ def learn_dense(
     theta: Array, alpha: float, stream: Stream, size: int, trace: Trace, local: Indices
 ) -> Trace:
     """Θ += αEᵀΔ for each whole block of `size` steps."""
+    owed = np.empty((size + 1, theta.shape[1]))
     for first in range(0, len(stream.decay) - size + 1, size):
         block = cut_block(stream, first, first + size, trace, local)
-        drift = gather(block.diff, theta, block.features, block.sparse)
-        owed = credit(block.decay, scaled_errors(block, drift, alpha))
+        errors = gather(block.diff, theta, block.features, block.sparse)
+        for t in range(size):
+            for j, feature in enumerate(block.features):
+                errors[t, feature] += block.sources[t, j]
+        multiply(credit(block.decay, error_weights(block, alpha)), errors, owed, 1.0, 0.0)
         scatter(block.sources, owed, theta, block.features, block.sparse)
+        trace = carry_trace(block)
+    return trace
+
+
+@kernel
+def learn_values(
+    weights: Array, alpha: float, stream: Stream, rewards: Array, trace: Trace, local: Indices
+) -> Trace:
+    """The same rule on every step, with `rewards`, (steps, r), in the place of Φ."""
+    for first in range(0, len(rewards), 16):
+        block = cut_block(stream, first, min(first + 16, len(rewards)), trace, local)
+        errors = gather(block.diff, weights, block.features, block.sparse)
+        for t in range(len(errors)):
+            add_row(errors, t, 1.0, rewards, first + t)
+        solve_errors(against_sources(block)[1], alpha, errors)
+        scatter(block.sources, credit(block.decay, errors), weights, block.features, block.sparse)
         trace = carry_trace(block)
     return trace
 

@@ -12,8 +12,9 @@ from sr.kernels.native import multiply, product
 from sr.kernels.vectors import add_row, dot, paste, project_out, scale_row, transposed
 
 # Squared lengths, as shares of the longest φ's. Inner products resolve a residual above
-# _RESOLVED well and cannot tell one below _ROUNDING from zero; explicit vectors reach _NOTHING.
-_RESOLVED, _ROUNDING, _NOTHING = 1e-4, 1e-12, 1e-20
+# _RESOLVED, and one below _ROUNDING may be noise. Explicit vectors reach down to _NOTHING.
+_RESOLVED, _ROUNDING, _NOTHING = 1e-10, 1e-12, 1e-20
+_CLIFF = 1e-5  # linear dependence shows as a fall this steep; smooth features fade gradually
 
 
 class Directions(NamedTuple):
@@ -37,23 +38,25 @@ def _largest(values: Array) -> int:
 
 
 @inner
-def _by_cholesky(
+def by_cholesky(
     block: Block, rows: Indices, overlaps: Array, inside: Array, scale: float
 ) -> tuple[Directions, bool]:
-    """Pivoted Cholesky of ΦΦᵀ − (ΦV)(ΦV)ᵀ, and whether it resolved every direction."""
+    """Pivoted Cholesky of ΦΦᵀ − (ΦV)(ΦV)ᵀ, and whether it resolved every direction.
+
+    `rows` are the block's hot rows, `overlaps` starts with ΦΦᵀ, `inside` is ΦV, and `scale` is
+    the largest |φ|².
+    """
     b = len(inside)
     known = product(inside, inside.T)
     lower, remaining, pivots = np.zeros((b, b)), np.empty(b), np.empty(b, np.int64)
     for t in range(b):
         remaining[t] = overlaps[t, t] - known[t, t]
-    r, pivot = 0, _largest(remaining)
+    r, pivot, length = 0, _largest(remaining), np.sqrt(scale)
     while remaining[pivot] > _RESOLVED * scale:
         length = np.sqrt(remaining[pivot])
         for t in range(b):
             if remaining[t] != 0.0:
-                rest = overlaps[pivot, t] - known[pivot, t]
-                for s in range(r):
-                    rest -= lower[t, s] * lower[pivot, s]
+                rest = overlaps[pivot, t] - known[pivot, t] - dot(lower[t, :r], lower[pivot, :r])
                 lower[t, r] = rest / length
                 remaining[t] -= lower[t, r] ** 2
         remaining[pivot], pivots[r] = 0.0, pivot
@@ -67,11 +70,11 @@ def _by_cholesky(
         add_row(overlap, i, 1.0, inside, pivots[i])
         add_row(triangle, i, 1.0, coordinates, pivots[i])
     found = Directions(vectors, rows, block.sparse, overlap, triangle, coordinates)
-    return found, remaining[pivot] <= _ROUNDING * scale
+    return found, remaining[pivot] <= min(_ROUNDING * scale, _CLIFF * length**2)
 
 
 @inner
-def _by_qr(
+def by_qr(
     block: Block, rows: Indices, factors: Factors, inside: Array, scale: float
 ) -> Directions:
     """Pivoted Gram–Schmidt on the residuals themselves, for φs that are nearly parallel."""
@@ -112,18 +115,6 @@ def _by_qr(
     for i in range(r):
         identity[i, i] = 1.0
     return Directions(basis[k : k + r], every, False, np.zeros((r, k)), identity, coordinates)
-
-
-@inner
-def new_directions(
-    block: Block, rows: Indices, factors: Factors, overlaps: Array, inside: Array
-) -> Directions:
-    """`rows` are the block's hot rows, `overlaps` starts with ΦΦᵀ, and `inside` is ΦV."""
-    scale = 0.0
-    for t in range(len(inside)):
-        scale = max(scale, overlaps[t, t])
-    found, resolved = _by_cholesky(block, rows, overlaps, inside, scale)
-    return found if resolved else _by_qr(block, rows, factors, inside, scale)
 
 
 @inner

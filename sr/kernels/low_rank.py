@@ -18,7 +18,7 @@ from sr.kernels.block import (
     traces,
 )
 from sr.kernels.compiler import inner, kernel
-from sr.kernels.directions import express, new_directions
+from sr.kernels.directions import by_cholesky, by_qr, express
 from sr.kernels.factors import Factors, cool, rotate_hot, warm
 from sr.kernels.native import nanoseconds
 from sr.kernels.truncation import Coordinates, truncate_each_step, truncate_once
@@ -38,6 +38,15 @@ class State(NamedTuple):
 
 
 @inner
+def _growth(right: Array, scale: float) -> float:
+    """How much V ← VA + Φᵀy can magnify errors: drift ε in VᵀV becomes AᵀεA, plus y's rounding."""
+    k, growth = right.shape[1], _RISK_PER_BLOCK
+    for i in range(len(right)):
+        growth = max(growth, dot(right[i], right[i]) * (1.0 if i < k else 1e-2 * scale))
+    return growth
+
+
+@inner
 def _absorb(state: State, block: Block, alpha: float, each_step: bool) -> None:
     """Fold one block into the factors."""
     factors, decay, sparse = state.factors, block.decay, block.sparse
@@ -45,33 +54,39 @@ def _absorb(state: State, block: Block, alpha: float, each_step: bool) -> None:
     rows = warm(factors, block.features)
 
     overlaps, trace_diff = against_sources(block)
+    trace_trace = traces(decay, transposed(traces(decay, overlaps)))
+    trace_left = traces(decay, gather(block.sources, factors.left, rows, sparse))
+    diff_left = gather(block.diff, factors.left, rows, sparse)
     inside = gather(block.sources[:b], factors.right, rows, sparse)
-    new = new_directions(block, rows, factors, overlaps, inside)
-    phi = np.empty((b, k + len(new.vectors)))
-    paste(phi, inside)
-    paste(phi[:, k:], new.coordinates)
-    coordinates = Coordinates(
-        phi,
-        gather(block.diff, factors.left, rows, sparse),
-        traces(decay, gather(block.sources, factors.left, rows, sparse)),
-        trace_diff,
-        traces(decay, transposed(traces(decay, overlaps))),
-    )
-    if each_step:
-        left, right, energy, dropped = truncate_each_step(state.energy, coordinates, alpha)
-    else:
-        left, right, energy, dropped = truncate_once(state.energy, coordinates, alpha)
+    scale = 0.0
+    for t in range(b):
+        scale = max(scale, overlaps[t, t])
 
-    express(new, right[:k], right[k:])
+    # Cholesky is far cheaper than QR, and good enough unless a faint new direction is kept.
+    new, resolved = by_cholesky(block, rows, overlaps, inside, scale)
+    while True:
+        if not resolved:
+            new = by_qr(block, rows, factors, inside, scale)
+        phi = np.empty((b, k + len(new.vectors)))
+        paste(phi, inside)
+        paste(phi[:, k:], new.coordinates)
+        coordinates = Coordinates(phi, diff_left, trace_left, trace_diff, trace_trace)
+        if each_step:
+            left, right, energy, dropped = truncate_each_step(state.energy, coordinates, alpha)
+        else:
+            left, right, energy, dropped = truncate_once(state.energy, coordinates, alpha)
+        express(new, right[:k], right[k:])
+        growth = _growth(right, scale)
+        if growth <= RISK_LIMIT or not resolved:
+            break
+        resolved = False
+
     rotate_hot(factors, left[:k], right[:k])
     scatter(block.sources, credit(decay, left[k:]), factors.left, rows, sparse)
     scatter(new.vectors, right[k:], factors.right, new.rows, new.sparse)
     cool(factors)
-
-    growth = _RISK_PER_BLOCK  # V's rotation A turns a drift ε in VᵀV into AᵀεA
     for i in range(k):
         state.energy[i] = energy[i]
-        growth = max(growth, dot(right[i], right[i]))
     state.totals[RISK] *= growth
     state.totals[DROPPED] += dropped
 

@@ -24,15 +24,14 @@ def compress(dense: Array) -> Rows:
         for j in range(dense.shape[1]):
             count += dense[t, j] != 0.0
     start = np.zeros(len(dense) + 1, np.int64)
-    column, value = np.empty(count, np.int64), np.empty(count)
+    column, value = np.empty(count + 1, np.int64), np.empty(count + 1)
     count = 0
     for t in range(dense.shape[0]):
-        for j in range(dense.shape[1]):
-            if dense[t, j] != 0.0:
-                column[count], value[count] = j, dense[t, j]
-                count += 1
+        for j in range(dense.shape[1]):  # no branch: a zero is written, then written over
+            column[np.uint64(count)], value[np.uint64(count)] = j, dense[t, j]
+            count += dense[t, j] != 0.0
         start[t + 1] = count
-    return Rows(start, column, value)
+    return Rows(start, column[:count], value[:count])
 
 
 @kernel

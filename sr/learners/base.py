@@ -2,18 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
 from sr import checks
-from sr.arrays import Array, Matrix
+from sr.arrays import Array, Indices, Matrix
 from sr.kernels.block import Stream, Trace, cut_block, traces
-from sr.kernels.dense import scaled_errors
-from sr.learners.inputs import as_flags, as_matrix, as_rows, join, tail
+from sr.kernels.dense import error_weights
+from sr.kernels.rows import Rows
+from sr.learners.inputs import as_matrix, as_stream, as_transitions, join, tail
 
-_CHUNK = 1 << 18  # entries of a dense input compressed at a time, to stay in cache
+_CHUNK = 1 << 16  # entries of a dense input compressed at a time, to stay in cache
 
 
 class BlockLearner(ABC):
@@ -46,22 +48,17 @@ class BlockLearner(ABC):
         Termination ends the sum of future features; truncation, as by a time limit, does not.
         Both clear the trace. Input that is refused leaves the learner as it was.
         """
-        phi = as_matrix("phi", phi, self.n_features)
-        phi_next = as_matrix("phi_next", phi_next, self.n_features)
-        steps = phi.shape[0]
-        if phi_next.shape[0] != steps:
-            raise ValueError(f"phi has {steps} rows but phi_next has {phi_next.shape[0]}")
-        discount = self.gamma * ~as_flags("terminated", terminated, steps)
-        decay = self.lambda_ * discount * ~as_flags("truncated", truncated, steps)
-
-        size = max(_CHUNK // self.n_features, 1)
-        if steps <= size or not isinstance(phi, np.ndarray) or sparse.issparse(phi_next):
-            self._feed(phi, phi_next, discount, decay)
+        parts = as_transitions(self, phi, phi_next, terminated, truncated)
+        phi, phi_next = parts[:2]
+        steps, size = phi.shape[0], (_CHUNK // (self.n_features * self._block) + 1) * self._block
+        if steps <= size or sparse.issparse(phi) or sparse.issparse(phi_next):
+            self._feed(as_stream(*parts))
             return
-        if not np.isfinite(phi.sum() + phi_next.sum()):  # before any chunk is learned
+        ones = np.ones(self.n_features)
+        if not np.isfinite(phi @ ones + phi_next @ ones).all():  # before any chunk is learned
             raise ValueError("phi or phi_next holds NaN or infinity")
         for first in range(0, steps, size):
-            self._feed(*(x[first : first + size] for x in (phi, phi_next, discount, decay)))
+            self._feed(as_stream(*(part[first : first + size] for part in parts)))
 
     def predict(self, phi: Matrix) -> Array:
         """The successor features φᵀΘ, (states, n)."""
@@ -77,6 +74,26 @@ class BlockLearner(ABC):
         values = self._apply(phi, weights.reshape(self.n_features, -1))
         return values[:, 0] if weights.ndim == 1 else values
 
+    def get_state(self) -> dict[str, Any]:
+        """All that has been learned, as arrays that do not depend on the kernels' layout."""
+        state = {"steps": self.steps, **self._trace._asdict()}
+        if (stream := self._waiting()) is not None:
+            for name, rows in (("phi", stream.phi), ("phi_next", stream.phi_next)):
+                state |= {f"{name}_{field}": array for field, array in rows._asdict().items()}
+            state |= {"discount": stream.discount, "decay": stream.decay}
+        return state
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        """Put what `get_state` gave into a new learner with the same parameters."""
+        self.steps = int(state["steps"])
+        self._trace = Trace(state["features"], state["weights"])
+        if "decay" in state:
+            phi, phi_next = (
+                Rows(*(state[f"{name}_{field}"] for field in Rows._fields))
+                for name in ("phi", "phi_next")
+            )
+            self._queue = [Stream(phi, phi_next, state["discount"], state["decay"])]
+
     @abstractmethod
     def diagnostics(self) -> dict[str, float]:
         """Measurements of the learner itself, by metric name."""
@@ -89,11 +106,10 @@ class BlockLearner(ABC):
     def _apply(self, phi: Matrix, weights: Array | None) -> Array:
         """φᵀΘ, times `weights` if there are any."""
 
-    def _feed(self, phi: Matrix, phi_next: Matrix, discount: Array, decay: Array) -> None:
-        arrived = Stream(as_rows("phi", phi), as_rows("phi_next", phi_next), discount, decay)
+    def _feed(self, arrived: Stream) -> None:
         self._queue.append(arrived)
-        waiting = self.steps % self._block + len(decay)
-        self.steps += len(decay)
+        waiting = self.steps % self._block + len(arrived.decay)
+        self.steps += len(arrived.decay)
         self._memo = None
         if waiting >= self._block:
             stream = join(self._queue)
@@ -108,14 +124,19 @@ class BlockLearner(ABC):
         self._queue = [join(self._queue)]
         return self._queue[0]
 
-    def _waiting_update(self, alpha: float, times: Callable[[Matrix], Array]) -> tuple[Array, Array]:
-        """What the queued steps add to Θ₀, as ABᵀ: A = Eᵀ and B = αΔᵀ. `times(x)` is xΘ₀."""
+    def _waiting_update(
+        self, alpha: float, times_theta: Callable[[Indices, Array], Array]
+    ) -> tuple[Array, Array]:
+        """What the queued steps add to Θ₀, as ABᵀ with A = Eᵀ and B = αΔᵀ.
+
+        `times_theta(rows, x)` is x @ Θ₀[rows].
+        """
         stream = self._waiting()
         if stream is None:
             return np.zeros((self.n_features, 0)), np.zeros((self.n_features, 0))
-        steps = len(stream.decay)
-        block = cut_block(stream, 0, steps, self._trace, self._local)
-        diff, a = np.zeros((steps, self.n_features)), np.zeros((self.n_features, steps))
-        diff[:, block.features] = block.diff
+        block = cut_block(stream, 0, len(stream.decay), self._trace, self._local)
+        a = np.zeros((self.n_features, len(block.decay)))
         a[block.features] = traces(block.decay, block.sources).T
-        return a, scaled_errors(block, times(diff), alpha).T
+        errors = times_theta(block.features, block.diff)
+        errors[:, block.features] += block.sources[:-1]
+        return a, errors.T @ error_weights(block, alpha).T

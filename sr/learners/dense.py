@@ -1,5 +1,7 @@
 """TD(λ) on the whole n × n matrix."""
 
+from typing import Any
+
 import numpy as np
 
 from sr import checks
@@ -9,7 +11,7 @@ from sr.kernels.dense import learn_dense
 from sr.learners.base import BlockLearner
 from sr.learners.inputs import matmul
 
-_BLOCK = 20
+_BLOCK = 16
 
 
 class DenseSR(BlockLearner):
@@ -28,12 +30,19 @@ class DenseSR(BlockLearner):
     def diagnostics(self) -> dict[str, float]:
         return {"memory_mb": self._theta.nbytes / 1e6}
 
+    def get_state(self) -> dict[str, Any]:
+        return {**super().get_state(), "theta": self._theta}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        super().set_state(state)
+        self._theta[:] = state["theta"]
+
     def _learn(self, stream: Stream) -> None:
         self._trace = learn_dense(self._theta, self.alpha, stream, _BLOCK, self._trace, self._local)
 
     def _apply(self, phi: Matrix, weights: Array | None) -> Array:
         if self._memo is None:
-            self._memo = self._waiting_update(self.alpha, lambda diff: diff @ self._theta)
+            self._memo = self._waiting_update(self.alpha, lambda rows, x: x @ self._theta[rows])
         theta, a, b = self._theta, self._memo[0], self._memo[1].T
         if weights is not None:
             theta, b = theta @ weights, b @ weights

@@ -1,6 +1,7 @@
 """Users' feature matrices, checked once and put in the form that kernels read."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -37,13 +38,35 @@ def as_rows(name: str, phi: Matrix) -> Rows:
     return rows
 
 
-def as_flags(name: str, flags: ArrayLike | None, steps: int) -> Flags:
+def _as_flags(name: str, flags: ArrayLike | None, steps: int) -> Flags:
     if flags is None:
         return np.zeros(steps, dtype=bool)
     flags = np.atleast_1d(np.asarray(flags, dtype=bool))
     if flags.shape != (steps,):
         raise ValueError(f"{name} has shape {flags.shape}; expected ({steps},), one a step")
     return flags
+
+
+def as_transitions(
+    learner: Any,
+    phi: Matrix,
+    phi_next: Matrix,
+    terminated: ArrayLike | None,
+    truncated: ArrayLike | None,
+) -> tuple[Matrix, Matrix, Array, Array]:
+    """φ, φ′, and each step's discount and trace decay under the learner's γ and λ."""
+    phi = as_matrix("phi", phi, learner.n_features)
+    phi_next = as_matrix("phi_next", phi_next, learner.n_features)
+    steps = phi.shape[0]
+    if phi_next.shape[0] != steps:
+        raise ValueError(f"phi has {steps} rows but phi_next has {phi_next.shape[0]}")
+    discount = learner.gamma * ~_as_flags("terminated", terminated, steps)
+    decay = learner.lambda_ * discount * ~_as_flags("truncated", truncated, steps)
+    return phi, phi_next, discount, decay
+
+
+def as_stream(phi: Matrix, phi_next: Matrix, discount: Array, decay: Array) -> Stream:
+    return Stream(as_rows("phi", phi), as_rows("phi_next", phi_next), discount, decay)
 
 
 def matmul(phi: Matrix, matrix: Array) -> Array:

@@ -2,6 +2,8 @@
 
 import time
 
+from typing import Any
+
 import numpy as np
 from scipy import linalg
 
@@ -25,6 +27,13 @@ class LeastSquaresSR(BlockLearner):
 
     def diagnostics(self) -> dict[str, float]:
         return {"memory_mb": self._sums.nbytes / 1e6, "solve_ms": 1e3 * self._solve_seconds}
+
+    def get_state(self) -> dict[str, Any]:
+        return {**super().get_state(), "sums": self._sums}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        super().set_state(state)
+        self._sums[:] = state["sums"]
 
     def _learn(self, stream: Stream) -> None:
         self._trace = accumulate_sums(self._sums, stream, _BLOCK, self._trace, self._local)

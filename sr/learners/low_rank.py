@@ -2,6 +2,7 @@
 
 import copy
 from abc import abstractmethod
+from typing import Any
 
 import numpy as np
 
@@ -31,10 +32,10 @@ class LowRankSR(BlockLearner):
         block: int,
         repair: bool,
     ) -> None:
-        super().__init__(n_features, gamma, lambda_, block)
+        super().__init__(n_features, gamma, lambda_, int(block))
         self.rank = checks.count("rank", rank, most=n_features)
         self.alpha = checks.positive("alpha", alpha)
-        self.repair = repair
+        self.repair = bool(repair)
         self.repairs = 0
         self._state = svd_state.empty(n_features, rank)
 
@@ -54,6 +55,14 @@ class LowRankSR(BlockLearner):
             **svd_state.health(self._state),
             **svd_state.latency(self._state, updates_per_block),
         }
+
+    def get_state(self) -> dict[str, Any]:
+        return {**super().get_state(), **svd_state.export(self._state), "repairs": self.repairs}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        super().set_state(state)
+        self.repairs = int(state["repairs"])
+        svd_state.restore(self._state, state)
 
     @abstractmethod
     def _current_factors(self) -> tuple[Array, Array]:
@@ -101,7 +110,7 @@ class DeferredSR(LowRankSR):
 
     def _current_factors(self) -> tuple[Array, Array]:
         w, v = svd_state.in_feature_order(self._state)
-        a, b = self._waiting_update(self.alpha, lambda diff: (diff @ w) @ v.T)
+        a, b = self._waiting_update(self.alpha, lambda rows, x: (x @ w[rows]) @ v.T)
         return np.hstack([w, a]), np.hstack([v, b])
 
 

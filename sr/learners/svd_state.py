@@ -1,5 +1,7 @@
 """Creating, reading, measuring and repairing the low-rank kernels' state."""
 
+from typing import Any
+
 import numpy as np
 
 from sr.arrays import Array
@@ -49,6 +51,19 @@ def in_feature_order(state: State) -> tuple[Array, Array]:
     features = factors.feature[k : factors.marks[VISITED]]
     w[features], v[features] = _visited_rows(state)
     return w, v
+
+
+def export(state: State) -> dict[str, Any]:
+    w, v = in_feature_order(state)
+    return {"left": w, "right": v, "energy": state.energy, "dropped": state.totals[DROPPED]}
+
+
+def restore(state: State, saved: dict[str, Any]) -> None:
+    """Fill an `empty` state with what `export` gave."""
+    k, factors = len(state.energy), state.factors
+    factors.left[k:], factors.right[k:] = saved["left"], saved["right"]
+    factors.marks[VISITED] = len(factors.left)
+    state.energy[:], state.totals[DROPPED] = saved["energy"], saved["dropped"]
 
 
 def take_check(state: State) -> bool:
