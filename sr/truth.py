@@ -102,7 +102,9 @@ class Truth:
     @cached_property
     def _squared_norm(self) -> float:
         successors = self.returns.successors
-        return float(np.square(successors.data if sparse.issparse(successors) else successors).sum())
+        return float(
+            np.square(successors.data if sparse.issparse(successors) else successors).sum()
+        )
 
     def _squared_distance(self, learner: Learner) -> float:
         """‖ΦΘ − Ψ‖², without a (states, n) array where the learner has factors."""
@@ -150,7 +152,9 @@ def ground_truth(
         returns = Returns(exact, np.zeros_like(exact), theta[held_out] @ features(every))
         fit_returns, complete = values[fit.states, 0], np.ones(len(fit), dtype=bool)
     else:
-        returns = monte_carlo(env, policy, held_out, gamma, rollouts, rollout_seed, others, features)
+        returns = monte_carlo(
+            env, policy, held_out, gamma, rollouts, rollout_seed, others, features
+        )
         fit_returns, complete = _sampled_returns(fit, gamma)
 
     seen = observe(env, held_out)

@@ -4,22 +4,20 @@ numba's own cache is keyed on a file's path, so every Ray job would compile agai
 watches only the defining file, so an edit to a helper would leave its callers stale.
 """
 
-import hashlib
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from filelock import FileLock
 from numba.core.caching import UserProvidedCacheLocator
 
-from sr.kernels.location import cache_root
+from sr.kernels.location import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_SOURCE = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_DIGEST = hashlib.sha256(_SOURCE + numba.__version__.encode()).hexdigest()[:16]
-CACHE = cache_root() / _DIGEST
+CACHE = cache_folder()
+_LOCK = FileLock(CACHE / "compiling.lock")
 
 # Sums may be reordered and fused, but NaN and infinity must keep their meaning.
 _OPTIONS = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -32,7 +30,7 @@ class SourceLocator(UserProvidedCacheLocator):
         return str(CACHE)
 
     def get_source_stamp(self) -> str:
-        return _DIGEST
+        return CACHE.name
 
     @classmethod
     def from_function(cls, py_func: Callable[..., Any], py_file: str) -> "SourceLocator":
@@ -52,5 +50,6 @@ def kernel(function: Function) -> Function:
     with suppress(OSError):  # with a read-only home, each process compiles for itself
         SourceLocator(function, __file__).ensure_cache_path()
         compiled.enable_caching()
+        compiled.compile = _LOCK(compiled.compile)  # one worker compiles while the others wait
     numba.config.CACHE_LOCATOR_CLASSES = usual
     return cast(Function, compiled)

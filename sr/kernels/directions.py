@@ -74,9 +74,7 @@ def by_cholesky(
 
 
 @inner
-def by_qr(
-    block: Block, rows: Indices, factors: Factors, inside: Array, scale: float
-) -> Directions:
+def by_qr(block: Block, rows: Indices, factors: Factors, inside: Array, scale: float) -> Directions:
     """Pivoted Gram–Schmidt on the residuals themselves, for φs that are nearly parallel."""
     b, k = inside.shape
     visited = factors.marks[VISITED]

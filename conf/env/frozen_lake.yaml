@@ -1,0 +1,5 @@
+# python -m sweep env=frozen_lake rank=8
+_target_: sr.Gym
+id: FrozenLake-v1
+_suggests_:
+  truth.states: 200

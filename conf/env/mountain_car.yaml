@@ -1,0 +1,3 @@
+# python -m sweep env=mountain_car
+_target_: sr.MountainCar
+start: random

@@ -1,0 +1,3 @@
+# python -m sweep learner=deferred
+_target_: sr.DeferredSR
+repair: true

@@ -1,0 +1,2 @@
+# python -m sweep learner=dense
+_target_: sr.DenseSR

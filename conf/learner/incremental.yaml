@@ -1,0 +1,3 @@
+# python -m sweep learner=incremental
+_target_: sr.IncrementalSR
+repair: true

@@ -1,0 +1,2 @@
+# python -m sweep learner=lstd
+_target_: sr.LeastSquaresSR

@@ -1,0 +1,2 @@
+# python -m sweep policy=random gamma=0.9
+_target_: sr.RandomPolicy

@@ -1,0 +1,1 @@
+"""Running trials: the pure functions, and the Ray cluster that calls them."""

@@ -1,0 +1,148 @@
+"""A trial, as a pure function of its description and its problem's ground truth."""
+
+import io
+import math
+import re
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+import sr
+from sr.features import UnitCube
+from sr.sampling import Transitions
+from sr.truth import Truth
+from sweep.parts import World, build_learner, build_world
+from sweep.result import CURVES, PORTRAIT, Result
+from sweep.trial import ERROR_CAP, Config, Trial
+
+_CHUNK = 2_048  # steps whose features are held at once
+_FAR_BEYOND = 10  # times the largest true value: the RMS error that counts as divergence
+_FAR_BEYOND_RELATIVE = 100
+
+_latest: dict[str, tuple[Any, Any]] = {}
+_compiled: set[Any] = set()
+
+
+def _reuse(slot: str, key: Any, make: Any) -> Any:
+    """Trials come ordered by problem and seed, so keeping the latest of each is enough."""
+    if slot not in _latest or _latest[slot][0] != key:
+        _latest[slot] = key, make()
+    return _latest[slot][1]
+
+
+def world_of(config: Config) -> World:
+    world: World = _reuse("world", config.truth, lambda: build_world(config.settings))
+    return world
+
+
+def experience(trial: Trial) -> Transitions:
+    """The same for every configuration with this seed, so that comparisons are paired."""
+    (env, policy, _), settings = world_of(trial.config), trial.config.settings
+    key = settings["steps"], trial.seed, settings["time_limit"]
+    steps: Transitions = _reuse(
+        "experience", (trial.config.problem, key), lambda: sr.sample(env, policy, *key)
+    )
+    return steps
+
+
+def compute_truth(config: Config) -> Truth:
+    settings = config.settings
+    sizes = (settings[f"truth.{name}"] for name in ("states", "rewards", "rollouts"))
+    return sr.ground_truth(*world_of(config), settings["gamma"], *sizes, settings["time_limit"])
+
+
+def _feed(learner: Any, features: Any, steps: Transitions) -> float:
+    """Returns the CPU seconds that the learner took."""
+    seconds = 0.0
+    for first in range(0, len(steps), _CHUNK):
+        part = steps[first : first + _CHUNK]
+        phi, phi_next = features(part.states), features(part.next_states)
+        started = time.thread_time()
+        learner.update(phi, phi_next, part.terminated.copy(), part.truncated.copy())
+        seconds += time.thread_time() - started
+    return seconds
+
+
+def training(trial: Trial) -> Iterator[tuple[Any, int, float]]:
+    """The learner at each evaluation point, with the step and its CPU seconds so far."""
+    settings, features = trial.config.settings, world_of(trial.config).features
+    learner = build_learner(settings, features.n_features, trial.seed)
+    steps, done, seconds = experience(trial), 0, 0.0
+    for point in range(1, settings["evaluations"] + 1):
+        step = len(steps) * point // settings["evaluations"]
+        seconds += _feed(learner, features, steps[done:step])
+        done = step
+        yield learner, step, seconds
+
+
+def _compile(trial: Trial) -> None:
+    """Run a block through a spare learner, once a process, to keep compilation off the clock."""
+    settings, features = trial.config.settings, world_of(trial.config).features
+    block = max(64, settings.get("rank") or 0, settings.get("buffer") or 0)
+    steps = experience(trial)[:block]
+    key = settings["learner._target_"], settings["features._target_"], len(steps) == block
+    if key not in _compiled:
+        _feed(build_learner(settings, features.n_features, trial.seed), features, steps)
+        _compiled.add(key)
+
+
+def _diverged(errors: dict[str, float], truth: Truth, judge_size: bool) -> bool:
+    if not all(error < ERROR_CAP for error in errors.values()):
+        return True
+    largest = np.abs(truth.returns.values[:, 0]).max()
+    too_large = 0 < _FAR_BEYOND * largest < errors["value_error"]
+    relative = max(errors["transfer_error"], errors["sr_error"])
+    return judge_size and (bool(too_large) or relative > _FAR_BEYOND_RELATIVE)
+
+
+def run_trial(trial: Trial, truth: Truth) -> Result:
+    settings, world = trial.config.settings, world_of(trial.config)
+    if abs(world.features(truth.states[:8]) - truth.phi[:8]).max() > 1e-9:
+        raise ValueError("the features differ each time they are built: give them a fixed seed")
+    with np.errstate(over="ignore", invalid="ignore"):
+        _compile(trial)
+        started, result = time.perf_counter(), Result("ok")
+        for learner, step, seconds in training(trial):
+            errors = truth.errors(learner)
+            # Without a step size nothing can run away: early errors are only a lack of data.
+            if _diverged(errors, truth, "alpha" in settings or step == settings["steps"]):
+                result.outcome, errors = "diverged", dict.fromkeys(errors, ERROR_CAP)
+            extras = learner.diagnostics() if hasattr(learner, "diagnostics") else {}
+            _note(result, step, {**extras, **errors, "update_us": 1e6 * seconds / step})
+            if result.outcome == "diverged":
+                break
+
+    healthy = result.outcome == "ok"
+    mean_error = np.mean([error for _, error in result.metrics["value_error"]])
+    finals = {
+        "value_error_auc": float(mean_error) if healthy else ERROR_CAP,
+        "feature_floor": truth.feature_floor,
+        "truth_standard_error": truth.standard_error,
+        "trial_seconds": time.perf_counter() - started,
+    }
+    _note(result, step, finals if healthy else finals | {"diverged_step": step})
+    if healthy and trial.seed == 0:
+        result.files[PORTRAIT] = _portrait(world.env, truth, learner)
+    return result
+
+
+def _note(result: Result, step: int, measured: dict[str, float]) -> None:
+    """Add to the curves, and replace the rest. What is not a plain number is left out."""
+    for name, value in measured.items():
+        if math.isfinite(value) and abs(value) < 1e300:
+            key = re.sub(r"[^\w-]", "_", name)
+            earlier = result.metrics.get(key, []) if key in CURVES else []
+            earlier.append((step, float(value)))
+            result.metrics[key] = earlier
+
+
+def _portrait(env: Any, truth: Truth, learner: Any) -> str:
+    """The held-out states' first two coordinates, with their true and learned values, as CSV."""
+    points = UnitCube(env).points(truth.states)[:, :2]
+    names = getattr(env, "axis_names", ("state[0]", "state[1]"))[: points.shape[1]]
+    learned = learner.values(truth.phi, truth.weights)[:, 0]
+    table, text = np.column_stack([points, truth.returns.values[:, 0], learned]), io.StringIO()
+    np.savetxt(text, table, "%.5g", ",", header=",".join([*names, "true", "learned"]), comments="")
+    return text.getvalue()

@@ -1,0 +1,1 @@
+"""An answer as figures, an HTML page and files."""

@@ -1,0 +1,1 @@
+"""Keeping results in MLflow. docs/results.md describes the format."""

@@ -1,0 +1,54 @@
+"""Where a sweep's store is. Apart from the store, so that asking does not load MLflow."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote, urlsplit
+
+from sweep.commands import redact
+from sweep.config.keys import Options
+from sweep.errors import BadInput
+
+QUIET_MLFLOW = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
+
+
+@dataclass(frozen=True)
+class Location:
+    uri: str
+    database: Path | None  # the SQLite file, if that is what the store is
+    artifacts: Path  # for a store with no server in front of it
+
+    @staticmethod
+    def of(options: Options) -> "Location":
+        uri = options.tracking_uri or f"sqlite:///{options.output / 'mlflow.db'}"
+        if not uri.startswith("sqlite:///"):
+            return Location(uri.rstrip("/"), None, options.output / "artifacts")
+        database = Path(uri.removeprefix("sqlite:///")).resolve()
+        return Location(sqlite_uri(database), database, database.parent / "artifacts")
+
+    @property
+    def is_server(self) -> bool:
+        return self.uri.startswith("http")
+
+    @property
+    def is_new(self) -> bool:
+        return self.database is not None and not self.database.exists()
+
+    def require(self) -> None:
+        if self.is_new:
+            raise BadInput(
+                f"there are no results at {self}. Run python -m sweep +grid first, or say where "
+                "they are with output=FOLDER."
+            )
+
+    @property
+    def web_address(self) -> str:
+        """A server's address without its credentials."""
+        parts = urlsplit(self.uri)
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+    def __str__(self) -> str:
+        return str(self.database or redact(self.uri))
+
+
+def sqlite_uri(database: Path) -> str:
+    return f"sqlite:///{quote(str(database))}"

@@ -1,0 +1,76 @@
+"""Links into MLflow's UI that open on the right runs, columns and charts.
+
+The saved-view format is MLflow's internal one; tests/sweep/test_ui.py checks it in a browser.
+"""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+from sweep.analysis.problem import problem_titles, varying
+from sweep.tracking.records import NUMERIC, Run
+from sweep.trial import LEARNER_AXES
+
+if TYPE_CHECKING:
+    from sweep.tracking.store import Store
+
+_MOST_LINKS = 8
+_METRICS = (
+    "value_error", "value_error_low", "value_error_high", "diverged_share", "transfer_error",
+    "update_us", "svd_p99_us", "orthogonality_error", "condition_number",
+)  # fmt: skip
+
+
+def links(store: "Store", address: str) -> list[tuple[str, str]]:
+    """Labelled links: one for each problem, since their errors cannot be ranked together."""
+    base = f"{address}/#/experiments/{store.experiment}/runs"
+    kind, runs = "config", store.runs("config")
+    if not runs:  # the first sweep has not ended yet
+        kind, runs = "trial", store.runs("trial")
+    found = []
+    latest_first = problem_titles([run.config for run in reversed(runs)])
+    for problem, title in sorted(
+        list(latest_first.items())[:_MOST_LINKS], key=lambda item: item[1]
+    ):
+        name = f"sr-{problem}"
+        view = _view(kind, problem, [run for run in runs if run.tags["problem"] == problem])
+        store.tag_experiment(f"mlflow.sharedViewState.{name}", json.dumps(view))
+        found.append((title, f"{base}?workflowType=machine_learning&viewStateShareKey={name}"))
+    reports = [run for run in store.runs("summary") if run.status in ("FINISHED", "FAILED")]
+    report = [("Report", f"{base}/{run.id}/artifacts/report.html") for run in reports[-1:]]
+    return (found or [("Runs", f"{base}?workflowType=machine_learning")]) + report
+
+
+def _view(kind: str, problem: str, runs: list[Run]) -> dict[str, Any]:
+    params = dict.fromkeys([*LEARNER_AXES, "gamma", *varying([run.config for run in runs])])
+    charts: list[dict[str, Any]] = [
+        {"type": "LINE", "metricKey": "value_error", "xAxisKey": "step", "scaleType": "log"},
+        *(
+            {"type": "SCATTER", "xaxis": _metric(x), "yaxis": _metric(y)}
+            for x, y in (
+                (f"{NUMERIC}rank", "transfer_error"),
+                ("update_us", "transfer_error"),
+                (f"{NUMERIC}alpha", "diverged_share"),
+            )
+        ),
+    ]
+    shared = {"metricSectionId": "sr", "runsCountToCompare": 100, "deleted": False}
+    return {
+        "searchFilter": f"tags.kind = '{kind}' and tags.problem = '{problem}'",
+        "orderByKey": "metrics.`value_error`",
+        "orderByAsc": True,
+        "selectedColumns": [
+            *(f"params.`{name}`" for name in params),
+            *(f"metrics.`{name}`" for name in _METRICS),
+            "tags.`verdict`",
+        ],
+        "compareRunCharts": [
+            {**chart, **shared, "uuid": f"sr-{i}"} for i, chart in enumerate(charts)
+        ],
+        "compareRunSections": [
+            {"uuid": "sr", "name": "Sweep", "display": True, "isReordered": True}
+        ],
+    }
+
+
+def _metric(key: str) -> dict[str, str]:
+    return {"key": key, "type": "METRIC"}
