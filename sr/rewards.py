@@ -11,7 +11,7 @@ from sr.sampling import Seed
 _WAVES = 24
 _RIDGE = 1e-10  # of the mean |φᵢ|²: picks the minimum-norm fit when features are dependent
 _DIRECT = 2_000  # with more sparse features than this in use, the fit is iterative
-_TOLERANCE, _ITERATIONS = 1e-4, 300
+_TOLERANCE, _ITERATIONS = 1e-5, 300
 CHUNK = 8_192  # states whose features are held at once
 
 

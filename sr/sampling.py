@@ -29,6 +29,10 @@ class Transitions:
     def __getitem__(self, steps: slice | Indices) -> "Transitions":
         return Transitions(*(column[steps] for column in vars(self).values()))
 
+    def chunks(self, size: int = 2_048) -> Iterator["Transitions"]:
+        """Pieces small enough that their features fit in memory."""
+        return (self[first : first + size] for first in range(0, len(self), size))
+
     @staticmethod
     def join(parts: list["Transitions"]) -> "Transitions":
         columns = zip(*(vars(part).values() for part in parts), strict=True)

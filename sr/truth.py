@@ -76,6 +76,7 @@ class Truth:
     phi: Matrix
     returns: Returns
     weights: Array  # (n, 1 + r): R for the task's reward, then for the others
+    other_rewards: SmoothRewards
     feature_floor: float  # the value error of a direct least-squares fit to returns
 
     @property
@@ -164,7 +165,7 @@ def ground_truth(
     if complete.any():
         best = fit_rewards(features, fit.states[complete], fit_returns[complete])
         floor = _rms(phi @ best - returns.values[:, 0])
-    return Truth(seen, phi, returns, weights, floor)
+    return Truth(seen, phi, returns, weights, others, floor)
 
 
 def _sampled_returns(steps: Transitions, gamma: float) -> tuple[Array, Flags]:

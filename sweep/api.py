@@ -87,8 +87,5 @@ def replay(trial: Any) -> Any:
     if [t.id for t in make_plan(parse(stored.arguments)).trials] != [stored.id]:
         raise BadInput("this trial is stale: the code has changed since it ran.")
     last = trial.get("diverged_step")
-    with tasks.one_thread(), np.errstate(over="ignore", invalid="ignore"):
-        for learner, step, _ in worker.training(stored):
-            if pd.notna(last) and step == last:
-                return learner
-    return learner
+    with tasks.one_thread():
+        return worker.trained(stored, None if pd.isna(last) else int(last))

@@ -13,11 +13,10 @@ import sr
 from sr.features import UnitCube
 from sr.sampling import Transitions
 from sr.truth import Truth
-from sweep.parts import World, build_learner, build_world
+from sweep.parts import Settings, World, build_learner, build_world
 from sweep.result import CURVES, PORTRAIT, Result
 from sweep.trial import ERROR_CAP, Config, Trial
 
-_CHUNK = 2_048  # steps whose features are held at once
 _FAR_BEYOND = 10  # times the largest true value: the RMS error that counts as divergence
 _FAR_BEYOND_RELATIVE = 100
 
@@ -47,17 +46,20 @@ def experience(trial: Trial) -> Transitions:
     return steps
 
 
+def truth_in(world: World, settings: Settings) -> Truth:
+    states, rewards, rollouts = (settings[f"truth.{x}"] for x in ("states", "rewards", "rollouts"))
+    gamma, time_limit = settings["gamma"], settings["time_limit"]
+    return sr.ground_truth(*world, gamma, states, rewards, rollouts, time_limit)
+
+
 def compute_truth(config: Config) -> Truth:
-    settings = config.settings
-    sizes = (settings[f"truth.{name}"] for name in ("states", "rewards", "rollouts"))
-    return sr.ground_truth(*world_of(config), settings["gamma"], *sizes, settings["time_limit"])
+    return truth_in(world_of(config), config.settings)
 
 
-def _feed(learner: Any, features: Any, steps: Transitions) -> float:
+def feed(learner: Any, features: Any, steps: Transitions) -> float:
     """Returns the CPU seconds that the learner took."""
     seconds = 0.0
-    for first in range(0, len(steps), _CHUNK):
-        part = steps[first : first + _CHUNK]
+    for part in steps.chunks():
         phi, phi_next = features(part.states), features(part.next_states)
         started = time.thread_time()
         learner.update(phi, phi_next, part.terminated.copy(), part.truncated.copy())
@@ -72,9 +74,16 @@ def training(trial: Trial) -> Iterator[tuple[Any, int, float]]:
     steps, done, seconds = experience(trial), 0, 0.0
     for point in range(1, settings["evaluations"] + 1):
         step = len(steps) * point // settings["evaluations"]
-        seconds += _feed(learner, features, steps[done:step])
+        seconds += feed(learner, features, steps[done:step])
         done = step
         yield learner, step, seconds
+
+
+def trained(trial: Trial, until: int | None = None) -> Any:
+    """The trial's learner at its last step, or at the evaluation point `until`."""
+    last = until or trial.config.settings["steps"]
+    with np.errstate(over="ignore", invalid="ignore"):
+        return next(learner for learner, step, _ in training(trial) if step == last)
 
 
 def _compile(trial: Trial) -> None:
@@ -84,7 +93,7 @@ def _compile(trial: Trial) -> None:
     steps = experience(trial)[:block]
     key = settings["learner._target_"], settings["features._target_"], len(steps) == block
     if key not in _compiled:
-        _feed(build_learner(settings, features.n_features, trial.seed), features, steps)
+        feed(build_learner(settings, features.n_features, trial.seed), features, steps)
         _compiled.add(key)
 
 

@@ -73,7 +73,8 @@ def draw_curves(
         low = np.maximum(mean - half, mean / 10)  # a wide band must not swallow a log axis
         axes.fill_between(mean.index, low, mean + half, color=look["color"], alpha=0.2, linewidth=0)
     axes.set(xlabel="environment step", ylabel=(ERROR_NAMES | _HEALTH_NAMES)[metric])
-    axes.locator_params("x", nbins=4)
+    axes.set_xlim(left=0)
+    axes.locator_params("x", nbins=5)
     logarithmic(axes, "y")
 
 

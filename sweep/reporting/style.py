@@ -62,9 +62,13 @@ def logarithmic(axes: Any, which: str, ticks: Iterable[float] | None = None) -> 
     elif high / low < 4:
         axis.set_major_locator(matplotlib.ticker.MaxNLocator(5))
     else:
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 200 else (1,), numticks=7))
+        axis.set_major_locator(LogLocator(subs=_steps(high / low), numticks=7))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axis.set_minor_locator(NullLocator())
+
+
+def _steps(span: float) -> tuple[int, ...]:
+    return (1, 2, 3, 5) if span < 20 else (1, 2, 5) if span < 200 else (1,)
 
 
 def save(plot: Plot, folder: Path) -> Path:

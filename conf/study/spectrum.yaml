@@ -1,0 +1,3 @@
+# python -m sweep study spectrum
+env: [mountain_car, four_rooms]
+seeds: 1

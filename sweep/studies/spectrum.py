@@ -1,0 +1,54 @@
+"""The SR's singular values, and the rank that holds 90% and 99% of its energy.
+
+A tabular SR is exact. Otherwise these are the singular values of the Monte Carlo successor
+features at the held-out states: the matrix that φᵀΘ has to match.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+import sr
+from sr.arrays import Array
+from sweep.execution import worker
+from sweep.reporting.style import Plot, logarithmic, panels, series
+from sweep.studies.lab import Finding, Lab, settings_of
+from sweep.trial import Config
+
+
+def _singular_values(config: Config) -> tuple[Array, Array]:
+    """Of the successor features, and of the features themselves."""
+    env, policy, features = worker.world_of(config)
+    if isinstance(env, sr.Tabular):
+        phi = features(np.arange(env.n_states))
+        successors = sr.exact_sr(env.chain(policy)[0], config.settings["gamma"]) @ phi
+    else:
+        truth = worker.compute_truth(config)
+        phi, successors = truth.phi, truth.returns.successors
+    grams = (sparse.csr_array(x @ x.T).toarray() for x in (successors, phi))  # n may be huge
+    first, second = (np.sqrt(np.linalg.eigvalsh(gram)[::-1].clip(0)) for gram in grams)
+    return first[: config.n_features], second[: config.n_features]
+
+
+def run(lab: Lab) -> Iterator[Finding]:
+    for setting in settings_of(lab.plan):
+        figure, (decay, energy) = panels(2)
+        rows = []
+        spectra = zip(("SR", "features alone"), _singular_values(setting.config), strict=True)
+        for index, (name, values) in enumerate(spectra):
+            values = values[values > 1e-6 * values[0]]
+            ranks, look = np.arange(1, len(values) + 1), {"color": series(index)["color"]}
+            decay.plot(ranks, values / values[0], label=name, **look)
+            energy.plot(ranks, np.cumsum(values**2) / np.sum(values**2), **look)
+            needed = {f"rank_{p}": sr.rank_for_energy(values, p / 100) for p in (90, 99)}
+            rows.append({"matrix": name, "n": setting.config.n_features, **needed})
+        for share in (0.9, 0.99):
+            energy.axhline(share, color="grey", linestyle=":")
+        decay.set(xlabel="index", ylabel="singular value / largest")
+        energy.set(xlabel="rank", ylabel="share of energy")
+        decay.legend()
+        for axes, which in ((decay, "x"), (decay, "y"), (energy, "x")):
+            logarithmic(axes, which)
+        yield Finding(Plot("", setting.title, figure), pd.DataFrame(rows))

@@ -1,0 +1,60 @@
+"""One learned SR valuing unseen rewards, against Monte Carlo and against relearning with TD.
+
+TD sees the same experience as the SR, but must go through it again for each new reward.
+"""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+import sr
+from sr.arrays import Array
+from sr.truth import Truth
+from sweep.execution import worker
+from sweep.reporting.style import Plot, panels
+from sweep.studies.drawing import draw_agreement, draw_bars, over_seeds
+from sweep.studies.lab import Finding, Lab, settings_of
+from sweep.trial import Trial
+
+_RELEARNED = {"TD on all the experience": 1.0, "TD on a tenth of it": 0.1}
+
+
+def _row(method: str, truth: Truth, predicted: Array, seconds: float) -> dict[str, Any]:
+    error = truth.value_errors(predicted)["transfer_error"]
+    return {"method": method, "transfer_error": error, "ms_for_all_rewards": 1e3 * seconds}
+
+
+def _relearn(trial: Trial, truth: Truth, share: float) -> Array:
+    settings, features = trial.config.settings, worker.world_of(trial.config).features
+    rates = {"lambda_": settings.get("lambda", 0.9), "alpha": settings.get("alpha", 0.01)}
+    learner = sr.ValueTD(features.n_features, settings["gamma"], **rates)
+    for part in worker.experience(trial)[: int(share * settings["steps"]) or 1].chunks():
+        rewards = np.column_stack([part.rewards, truth.other_rewards(part.states)])
+        phi, phi_next = features(part.states), features(part.next_states)
+        learner.update(phi, rewards, phi_next, part.terminated, part.truncated)
+    return np.asarray(truth.phi @ learner.weights)
+
+
+def run(lab: Lab) -> Iterator[Finding]:
+    for setting in settings_of(lab.plan):
+        truth, rows, shown = worker.compute_truth(setting.config), [], {}
+        _relearn(Trial(setting.config, lab.plan.seeds[0]), truth, 0.0)  # compile off the clock
+        for seed in lab.plan.seeds:
+            for label, config in setting.learners.items():
+                learner, started = worker.trained(Trial(config, seed)), time.perf_counter()
+                shown[label] = learner.values(truth.phi, truth.weights)
+                rows.append(_row(label, truth, shown[label], time.perf_counter() - started))
+            for method, share in _RELEARNED.items():
+                started = time.perf_counter()
+                predicted = _relearn(Trial(setting.config, seed), truth, share)
+                rows.append(_row(method, truth, predicted, time.perf_counter() - started))
+        table = over_seeds(rows, ["method"], "transfer_error")
+
+        figure, (agreement, bars) = panels(2, size=(4.2, 3.0))
+        label = list(shown)[(len(shown) - 1) // 2]
+        names = "Monte Carlo value of an unseen reward", f"ΘR from {label}"
+        draw_agreement(agreement, truth.returns.values[:, 1:], shown[label][:, 1:], names)
+        draw_bars(bars, table, "method", "transfer_error", "error on unseen rewards (relative)")
+        yield Finding(Plot("", setting.title, figure), table)

@@ -1,0 +1,147 @@
+"""The compiled learners against the plain ones, and against identities of the maths."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import sr
+from benchmarks import plain_learners
+from tests.sr.helpers import (
+    ALPHA,
+    CAR,
+    FEATURES,
+    LEARNERS,
+    dense,
+    gap,
+    learn,
+    stream,
+    tabular_stream,
+)
+
+CLASSES = {"dense": sr.DenseSR, "deferred": sr.DeferredSR, "incremental": sr.IncrementalSR}
+
+
+def assert_agrees(name, data, cuts=(), **parameters):
+    phi, phi_next, *flags = data
+    left, right = getattr(plain_learners, name)(dense(phi), dense(phi_next), *flags, **parameters)
+    learner = learn(CLASSES[name](phi.shape[1], **parameters), data, cuts)
+    assert gap(learner.predict(phi[::7]), phi[::7] @ left @ right.T) < 1e-5
+
+
+def test_the_stream_has_both_kinds_of_episode_end():
+    _, _, terminated, truncated = stream()
+    assert terminated.any() and truncated.any()
+
+
+@pytest.mark.parametrize("features", FEATURES)
+@pytest.mark.parametrize("name", CLASSES)
+@given(
+    rank=st.integers(2, 36),
+    buffer=st.none() | st.integers(1, 50),
+    gamma=st.sampled_from([0.5, 0.9, 0.99, 1.0]),
+    lambda_=st.sampled_from([0.3, 0.9, 1.0]) | st.just(0.0),
+    seed=st.integers(0, 5),
+    cuts=st.lists(st.integers(0, 400), max_size=5),
+)
+def test_matches_the_plain_learner(name, features, rank, buffer, gamma, lambda_, seed, cuts):
+    sizes = {
+        "dense": {},
+        "incremental": {"rank": rank},
+        "deferred": {"rank": rank, "buffer": buffer},
+    }
+    rates = {"gamma": gamma, "lambda_": lambda_, "alpha": ALPHA[features] / 4}
+    assert_agrees(name, stream(features, seed=seed), cuts, **sizes[name], **rates)
+
+
+@pytest.mark.parametrize("name", ["deferred", "incremental"])
+@pytest.mark.parametrize(("features", "rank"), [("rbf", 64), ("rbf", 100), ("tiles", 90)])
+def test_matches_over_a_long_run_at_high_rank(name, features, rank):
+    data = stream(features, steps=8000 if name == "deferred" else 1000)
+    assert_agrees(name, data, rank=rank, gamma=0.99, lambda_=0.9, alpha=0.01)
+
+
+def test_matches_when_most_rows_are_cold():
+    steps, features = sr.sample(CAR, sr.Pumping(CAR), 1500), sr.TileCoding(CAR, 4, 25)
+    data = features(steps.states), features(steps.next_states), steps.terminated, steps.truncated
+    assert_agrees("deferred", data, rank=9, gamma=0.99, lambda_=0.9, alpha=0.03)
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+@given(cuts=st.lists(st.integers(0, 400), min_size=1, max_size=8))
+def test_cuts_and_predictions_between_them_change_no_bit(name, cuts):
+    data = stream()
+    whole = learn(LEARNERS[name](180), data)
+    pieces, edges = LEARNERS[name](180), [0, *sorted(cuts), 400]
+    for i in range(len(edges) - 1):
+        pieces.update(*(part[edges[i] : edges[i + 1]] for part in data))
+        pieces.predict(data[0][:3])
+    np.testing.assert_array_equal(pieces.predict(data[0]), whole.predict(data[0]))
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_dense_vectors_one_at_a_time_equal_a_sparse_batch(name):
+    data, single = stream(), LEARNERS[name](180)
+    for step in zip(*map(dense, data), strict=True):
+        single.update(*step)
+    assert (
+        gap(single.predict(dense(data[0])), learn(LEARNERS[name](180), data).predict(data[0]))
+        < 1e-9
+    )
+
+
+def test_values_equal_scalar_td_lambda():
+    data, rewards = stream(), np.random.default_rng(0).normal(size=180)
+    w, e = np.zeros(180), np.zeros(180)
+    for phi, after, ended, cut in zip(*map(dense, data), strict=True):
+        e = 0.9 * 0.8 * e + phi
+        w = w + 0.02 * e * (phi @ rewards + 0.9 * (not ended) * (after @ w) - phi @ w)
+        e = e * (not (ended or cut))
+    learner = learn(sr.DenseSR(180, gamma=0.9, lambda_=0.8, alpha=0.02), data)
+    assert gap(learner.values(data[0], rewards), data[0] @ w) < 1e-10
+
+    scalar = sr.ValueTD(180, gamma=0.9, lambda_=0.8, alpha=0.02)
+    scalar.update(data[0], data[0] @ rewards, *data[1:])
+    assert gap(scalar.weights, w) < 1e-10
+
+
+@pytest.mark.parametrize("kind", [sr.DeferredSR, sr.IncrementalSR])
+@pytest.mark.parametrize("features", ["tiles", "rbf"])
+def test_full_rank_equals_dense(kind, features):
+    data, n = stream(features, steps=700), FEATURES[features].n_features
+    expected = learn(sr.DenseSR(n), data).predict(data[0])
+    assert gap(learn(kind(n, rank=n), data).predict(data[0]), expected) < 1e-7
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: sr.DenseSR(6, 0.8, 0.5, 0.002),
+        lambda: sr.DeferredSR(6, 6, 0.8, 0.5, 0.002),
+        lambda: sr.IncrementalSR(6, 6, 0.8, 0.5, 0.002),
+        lambda: sr.LeastSquaresSR(6, 0.8, 0.5),
+    ],
+)
+def test_tabular_learners_approach_the_exact_sr(make):
+    p = np.random.default_rng(1).dirichlet(np.ones(6), 6)
+    env = sr.Tabular(p)
+    learner = learn(make(), tabular_stream(env, sr.RandomPolicy(env), 200_000))
+    assert gap(sr.matrix(learner), np.linalg.inv(np.eye(6) - 0.8 * p)) < 0.05
+
+
+@pytest.mark.parametrize("lambda_", [0.0, 0.7])
+def test_least_squares_is_where_td_updates_sum_to_zero(lambda_):
+    data = stream(steps=3001)
+    theta = sr.matrix(learn(sr.LeastSquaresSR(180, 0.9, lambda_), data))
+    total, e = np.zeros((180, 180)), np.zeros(180)
+    for phi, after, ended, cut in zip(*map(dense, data), strict=True):
+        e = 0.9 * lambda_ * e + phi
+        total += np.outer(e, phi + (0.9 * (not ended) * after - phi) @ theta)
+        e = e * (not (ended or cut))
+    assert np.abs(total).max() < 1e-6 < np.abs(theta).max()
+
+
+def test_least_squares_at_lambda_zero_predicts_as_the_linear_model():
+    data = stream("fourier", steps=3000)
+    theta = sr.model_sr(sr.fit_linear_model(*data[:3]), 0.9)
+    assert gap(learn(sr.LeastSquaresSR(36, 0.9), data).predict(data[0]), data[0] @ theta) < 1e-6

@@ -1,0 +1,124 @@
+"""The learners' interface, health and storage."""
+
+import subprocess
+import sys
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import sr
+from tests.sr.helpers import CAR, LEARNERS, dense, gap, learn, stream
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_values_are_predictions_times_rewards(name):
+    data, rewards = stream(steps=403), np.random.default_rng(0).normal(size=(180, 3))
+    learner = LEARNERS[name](180)
+    assert not learner.predict(data[0]).any()
+    expected = learn(learner, data).predict(data[0]) @ rewards
+    assert gap(learner.values(data[0], rewards), expected) < 1e-10
+    assert gap(learner.values(dense(data[0]), rewards[:, 0]), expected[:, 0]) < 1e-10
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_features_that_are_all_zero_teach_nothing(name):
+    learner = LEARNERS[name](20)
+    learner.update(np.zeros((90, 20)), np.zeros((90, 20)), np.zeros(90, bool))
+    assert not learner.predict(np.eye(20)).any()
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [{"rank": 0}, {"rank": 11}, {"rank": 2.5}, {"gamma": 1.1}, {"lambda_": np.nan}, {"alpha": 0}],
+)
+def test_bad_parameters_are_named(wrong):
+    with pytest.raises(ValueError, match=next(iter(wrong))):
+        sr.DeferredSR(10, **{"rank": 2, **wrong})
+
+
+def test_refused_input_leaves_the_learner_as_it_was():
+    phi, after, ended, _ = map(dense, stream(steps=2000))
+    learner, poisoned = sr.DeferredSR(180, 4), after.copy()
+    poisoned[-1, 0] = np.nan
+    for bad in ((phi, poisoned, ended), (phi, after[1:], ended), (phi, after, ended[1:])):
+        with pytest.raises(ValueError):
+            learner.update(*bad)
+    assert learner.steps == 0
+
+
+def test_the_caller_may_reuse_its_buffers():
+    data, learner = stream(steps=5), sr.DeferredSR(180, 8)
+    copies = [part.copy() for part in data]
+    learner.update(*copies)
+    copies[0].data[:] = 7.0
+    assert gap(learner.predict(data[0]), learn(sr.DeferredSR(180, 8), data).predict(data[0])) == 0
+
+
+@pytest.mark.parametrize("kind", [sr.DeferredSR, sr.IncrementalSR])
+def test_overflow_gives_nan_rather_than_an_error(kind):
+    data = stream(steps=4000)
+    with np.errstate(all="ignore"):
+        assert np.isnan(learn(kind(180, 8, alpha=50.0), data).predict(data[0][:2])).all()
+
+
+@pytest.mark.parametrize("repair", [True, False])
+def test_drift_is_measured_and_repaired(repair):
+    data = stream(steps=4000)
+    learner = learn(sr.DeferredSR(180, 8, repair=repair), data)
+    assert learner.diagnostics()["orthogonality_error"] < 1e-10
+    damaged = learner.get_state()
+    damaged["right"] = damaged["right"] + 1e-6 * np.random.default_rng(0).normal(size=(180, 8))
+    learner = sr.DeferredSR(180, 8, repair=repair)
+    learner.set_state(damaged)
+    assert learner.diagnostics()["orthogonality_error"] > 1e-6
+    health = learn(learner, data).diagnostics()
+    assert health["repairs"] == repair
+    assert (health["orthogonality_error"] < 1e-10) == repair
+
+
+def test_health_agrees_with_an_svd_of_the_whole_matrix():
+    data = stream(steps=8)
+    full = np.linalg.svd(sr.matrix(learn(sr.DenseSR(180), data)), compute_uv=False)
+    health = learn(sr.DeferredSR(180, rank=3, buffer=8), data).diagnostics()
+    assert health["condition_number"] == pytest.approx(full[0] / full[2])
+    assert health["discarded_energy"] == pytest.approx((full[3:] ** 2).sum() / (full**2).sum())
+    assert health["effective_rank"] == 3
+    assert 0 < health["svd_median_us"] <= health["svd_p99_us"]
+
+
+@pytest.mark.parametrize("kind", [sr.DeferredSR, sr.IncrementalSR])
+def test_low_rank_learning_and_evaluation_form_no_square_array(kind):
+    features, policy = sr.TileCoding(CAR, 2, 100), sr.Pumping(CAR)
+    steps = sr.sample(CAR, policy, 1003)
+    truth = sr.ground_truth(CAR, policy, features, 0.9, rewards=2)
+    truth.errors(learn(kind(20_000, 8), [truth.phi[:20]] * 2 + [np.ones(20, bool)]))  # compiles
+    tracemalloc.start()
+    learner = kind(20_000, 8)
+    learner.update(features(steps.states), features(steps.next_states), steps.terminated)
+    truth.errors(learner), learner.diagnostics(), sr.eigenvectors(learner, 3)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 0.02 * 8 * 20_000**2
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_a_saved_learner_goes_on_where_it_stopped(name, tmp_path):
+    data = stream()
+    sr.save(learn(LEARNERS[name](180, gamma=0.9), [part[:203] for part in data]), tmp_path / "sr")
+    resumed = learn(sr.load(tmp_path / "sr"), [part[203:] for part in data])
+    whole = learn(LEARNERS[name](180, gamma=0.9), data)
+    assert gap(resumed.predict(data[0]), whole.predict(data[0])) < 1e-9
+
+
+def test_online_reward_weights_approach_the_rewards():
+    phi, true = stream(steps=4000)[0], np.random.default_rng(0).normal(size=(180, 2))
+    online = sr.OnlineRewards(180, alpha=0.1)
+    for _ in range(10):
+        online.update(phi, phi @ true)
+    assert gap(phi @ online.weights, phi @ true) < 0.05
+
+
+def test_sr_loads_no_service():
+    code = "from sr import *; import sys; print({'ray', 'mlflow', 'hydra', 'sweep'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
