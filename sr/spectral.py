@@ -31,7 +31,7 @@ def singular_values(source: Any) -> Array:
     """Largest first."""
     if not hasattr(source, "factors"):
         return np.linalg.svdvals(matrix(source))
-    left, right = (np.linalg.qr(factor, mode="r") for factor in source.factors())
+    left, right = (np.asarray(np.linalg.qr(factor, mode="r")) for factor in source.factors())
     return np.linalg.svdvals(left @ right.T)
 
 

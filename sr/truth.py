@@ -44,7 +44,7 @@ def monte_carlo(
     horizon = _LONGEST if gamma == 1 else math.ceil(math.log(_TAIL, max(gamma, _TAIL)))
     samples: list[Array] = []
     successors: Matrix = 0
-    while len(samples) < rollouts and not (len(samples) == 2 and np.array_equal(*samples)):
+    while len(samples) < rollouts and not (len(samples) == 2 and (samples[0] == samples[1]).all()):
         total: Matrix = 0
         steps = enumerate(advance(env, policy, states, horizon, rng))
         while batch := list(itertools.islice(steps, max(4 * CHUNK // len(states), 1))):

@@ -80,7 +80,7 @@ def answer(output: Folder = "results", *, everything: bool = False, **where: Any
 
 
 def replay(trial: Any) -> Any:
-    """Learn again what a row of `run` or `load` learned, in this process, and return the learner."""
+    """Run a row of `run` or `load` again in this process, and return its learner."""
     from sweep.execution import tasks, worker
 
     stored = Trial(Config.from_json(trial["description"]), int(trial["seed"]))

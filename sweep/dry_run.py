@@ -70,6 +70,6 @@ def _estimate(plan: Plan, missing: list[Trial], pace: dict[str, float]) -> str:
     total = _START_SECONDS + max((sum(seconds) + storing) / workers, storing, *seconds)
     memory = _PROCESS_BYTES + max(cost.memory(c.settings, c.n_features) for c, _ in missing)
     return (
-        f"Estimate: about {duration(total)} on {workers} workers, less if trials diverge, and up to "
-        f"{memory / 1e9:.2f} GB of memory a worker."
+        f"Estimate: about {duration(total)} on {workers} workers, less if trials diverge, and "
+        f"up to {memory / 1e9:.2f} GB of memory a worker."
     )

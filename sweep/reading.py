@@ -37,9 +37,7 @@ class Stored:
         table = trial_table(runs)
         table.insert(4, "stale", ~table.config.isin(self.ledger.current_configs()))
         if waiting := len(Outbox(self.options).left_over() - self.ledger.complete):
-            say(
-                f"{waiting:,} more results are not in the store yet; the sweep's command stores them."
-            )
+            say(f"{waiting:,} results are not stored yet; run the sweep's command again.")
         return self._curves(table, runs) if curves else table
 
     def _curves(self, table: pd.DataFrame, runs: list[Run]) -> pd.DataFrame:

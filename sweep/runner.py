@@ -43,7 +43,7 @@ def open_results(options: Options) -> "Store":
     """The store, for a command that needs it to hold the experiment already."""
     Location.of(options).require()
     store = open_store(options)
-    if store.experiment is None:
+    if not store.experiment:
         raise unknown(f"experiment in {store.location}:", options.experiment, store.experiments())
     return store
 

@@ -67,7 +67,7 @@ def _imports(text: str, package: str) -> Iterator[str]:
                 yield from (base, *(f"{base}.{alias.name}" for alias in node.names))
 
 
-class _Importer(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):
+class _Importer(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # type: ignore[misc]
     """Imports modules from their text, under their original file names."""
 
     def __init__(self) -> None:

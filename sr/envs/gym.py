@@ -68,5 +68,5 @@ class Gym:
     def observe(self, states: States) -> States:
         seen = np.array([episode.observation for episode in states])
         if hasattr(self, "n_states"):
-            return seen - self._first_state
+            return np.asarray(seen - self._first_state)
         return seen.reshape(len(states), len(self.low)).astype(np.float64)

@@ -15,7 +15,7 @@ from sr.arrays import Array, Indices
 from sr.kernels.compiler import inner, kernel
 from sr.kernels.native import multiply, product
 from sr.kernels.rows import Rows
-from sr.kernels.vectors import add_row, paste, scale_row, sparse_multiply, transposed
+from sr.kernels.vectors import ZERO, add_row, paste, scale_row, sparse_multiply, transposed
 
 NEGLIGIBLE = 1e-18  # trace entries this far below the largest are dropped, well before denormals
 SPARSE_SHARE = 0.3  # above this share of non-zeros, BLAS beats skipping the zeros
@@ -73,7 +73,7 @@ def cut_block(stream: Stream, first: int, last: int, trace: Trace, local: Indice
     now = phi.column[phi.start[first] : phi.start[last]]
     then = after.column[after.start[first] : after.start[last]]
     features = np.empty(len(trace.features) + len(now) + len(then), np.int64)
-    m = _enrol(now, features, np.int64(0), local)
+    m = _enrol(now, features, ZERO, local)
     m = _enrol(then, features, m, local)
     m = _enrol(trace.features, features, m, local)
 
@@ -134,7 +134,7 @@ def traces(decay: Array, x: Array) -> Array:
     b = len(decay)
     out = np.empty((b, x.shape[1]))
     paste(out, x[:b])
-    add_row(out, np.int64(0), 1.0, x, b)
+    add_row(out, ZERO, 1.0, x, b)
     for t in range(1, b):
         add_row(out, t, decay[t - 1], out, t - 1)
     return out
@@ -148,7 +148,7 @@ def credit(decay: Array, x: Array) -> Array:
     paste(out, x)
     for t in range(b - 2, -1, -1):
         add_row(out, t, decay[t], out, t + 1)
-    add_row(out, b, 1.0, out, np.int64(0))
+    add_row(out, b, 1.0, out, ZERO)
     return out
 
 
@@ -171,8 +171,8 @@ def carry_trace(block: Block) -> Trace:
     trace, weight = np.zeros((1, m)), 1.0
     for t in range(b - 1, -1, -1):
         weight *= block.decay[t]
-        add_row(trace, np.int64(0), weight, block.sources, t)
-    add_row(trace, np.int64(0), weight, block.sources, b)
+        add_row(trace, ZERO, weight, block.sources, t)
+    add_row(trace, ZERO, weight, block.sources, b)
 
     largest = 0.0
     for j in range(m):

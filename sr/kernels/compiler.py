@@ -20,7 +20,11 @@ CACHE = cache_folder()
 _LOCK = FileLock(CACHE / "compiling.lock")
 
 # Sums may be reordered and fused, but NaN and infinity must keep their meaning.
-_OPTIONS = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {
+    "fastmath": {"reassoc", "contract"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
 
 
 class SourceLocator(UserProvidedCacheLocator):
@@ -39,17 +43,18 @@ class SourceLocator(UserProvidedCacheLocator):
 
 def inner(function: Function) -> Function:
     """Compile a function that only other kernels call."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(**_OPTIONS | {"no_cpython_wrapper": True})(function))
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, once a machine."""
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
-    usual = numba.config.CACHE_LOCATOR_CLASSES
-    numba.config.CACHE_LOCATOR_CLASSES = f"{__name__}.SourceLocator"
+    config: Any = numba.config
+    usual = config.CACHE_LOCATOR_CLASSES
+    config.CACHE_LOCATOR_CLASSES = f"{__name__}.SourceLocator"
     with suppress(OSError):  # with a read-only home, each process compiles for itself
-        SourceLocator(function, __file__).ensure_cache_path()
+        CACHE.mkdir(parents=True, exist_ok=True)
         compiled.enable_caching()
         compiled.compile = _LOCK(compiled.compile)  # one worker compiles while the others wait
-    numba.config.CACHE_LOCATOR_CLASSES = usual
+    config.CACHE_LOCATOR_CLASSES = usual
     return cast(Function, compiled)

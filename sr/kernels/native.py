@@ -45,7 +45,7 @@ _dsytrd = _fortran("lapack", "dsytrd")
 _dstedc = _fortran("lapack", "dstedc")
 _dormtr = _fortran("lapack", "dormtr")
 _dsyevx = _fortran("lapack", "dsyevx")
-_clock_gettime = types.ExternalFunction("clock_gettime", types.intc(types.intc, types.voidptr))
+_clock_gettime: Any = types.ExternalFunction("clock_gettime", types.intc(types.intc, types.voidptr))
 _MONOTONIC = time.CLOCK_MONOTONIC
 _A, _I, _L, _N, _T, _V = map(ord, "AILNTV")
 

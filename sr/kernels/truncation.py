@@ -12,7 +12,7 @@ from sr.arrays import Array
 from sr.kernels.block import solve_errors
 from sr.kernels.compiler import inner
 from sr.kernels.native import lowest_eigenvector, multiply, product, top_eigenvectors
-from sr.kernels.vectors import add_row, dot, paste, project_out, scale_row, transposed
+from sr.kernels.vectors import ZERO, add_row, dot, paste, project_out, scale_row, transposed
 
 
 class Coordinates(NamedTuple):
@@ -88,9 +88,9 @@ def _reflect(mirror: Array, rows: Array) -> None:
     """rows ← (I − mmᵀ) rows."""
     along = np.zeros((1, rows.shape[1]))
     for i in range(len(rows)):
-        add_row(along, np.int64(0), mirror[i], rows, i)
+        add_row(along, ZERO, mirror[i], rows, i)
     for i in range(len(rows)):
-        add_row(rows, i, -mirror[i], along, np.int64(0))
+        add_row(rows, i, -mirror[i], along, ZERO)
 
 
 @inner

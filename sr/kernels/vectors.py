@@ -1,9 +1,13 @@
 """Small dense operations as plain loops, which compile far faster than array expressions."""
 
+from typing import Any
+
 import numpy as np
 
 from sr.arrays import Array, Indices
 from sr.kernels.compiler import inner
+
+ZERO: Any = np.int64(0)  # a plain 0 has a type of its own, and compiles a second copy of a kernel
 
 
 @inner

@@ -34,7 +34,7 @@ class BlockLearner(ABC):
         self._queue: list[Stream] = []
         self._trace = Trace(np.zeros(0, np.int64), np.zeros(0))
         self._local = np.full(n_features, -1, np.int64)
-        self._memo: tuple[Array, Array] | None = None
+        self._memo: tuple[Any, Array] | None = None  # what predictions share until the next update
 
     def update(
         self,

@@ -1,13 +1,12 @@
 """Least-squares TD(λ): the point at which TD's updates on the data so far sum to zero."""
 
 import time
-
 from typing import Any
 
 import numpy as np
 from scipy import linalg
 
-from sr.arrays import Array, Matrix
+from sr.arrays import Array, Indices, Matrix
 from sr.kernels.block import Stream
 from sr.kernels.dense import accumulate_sums
 from sr.learners.base import BlockLearner
@@ -38,13 +37,13 @@ class LeastSquaresSR(BlockLearner):
     def _learn(self, stream: Stream) -> None:
         self._trace = accumulate_sums(self._sums, stream, _BLOCK, self._trace, self._local)
 
-    def _solve(self) -> tuple[Array, Array]:
-        """The visited features, as a mask, and Θ on them."""
+    def _solve(self) -> tuple[Indices, Array]:
+        """The visited features, and Θ on them."""
         sums = self._sums
         if (stream := self._waiting()) is not None:
             sums = sums.copy()
             accumulate_sums(sums, stream, len(stream.decay), self._trace, self._local)
-        seen = sums.any(axis=(0, 1)) | sums.any(axis=(0, 2))
+        seen = np.flatnonzero(sums.any(axis=(0, 1)) | sums.any(axis=(0, 2)))
         target, drift = (side[np.ix_(seen, seen)] for side in sums)
         return seen, linalg.lstsq(-drift, target, cond=_CUTOFF, lapack_driver="gelsy")[0]
 

@@ -3,6 +3,7 @@
 import inspect
 import json
 from os import PathLike
+from pathlib import Path
 
 import numpy as np
 
@@ -22,7 +23,7 @@ def save(learner: BlockLearner, path: str | PathLike[str]) -> None:
         raise TypeError(f"only {', '.join(_KINDS)} can be saved, not {kind.__name__}")
     parameters = {name: getattr(learner, name) for name in inspect.signature(kind).parameters}
     header = json.dumps({"format": FORMAT, "kind": kind.__name__, "parameters": parameters})
-    with open(path, "wb") as file:  # given a name, NumPy would add a suffix to it
+    with Path(path).open("wb") as file:  # given a name, NumPy would add a suffix to it
         np.savez_compressed(file, allow_pickle=False, header=header, **learner.get_state())
 
 

@@ -78,7 +78,7 @@ def drift(state: State) -> float:
     """How far the factors are from what the kernels assume: VᵀV = I and WᵀW = Σ²."""
     w, v = _visited_rows(state)
     left = np.linalg.norm((w.T @ w - np.diag(state.energy)) / (state.energy[-1] or 1.0))
-    return float(max(left, _off_identity(v)))
+    return max(float(left), _off_identity(v))
 
 
 def orthogonalise(state: State) -> None:

@@ -83,7 +83,7 @@ class Problem:
 
     @cached_property
     def comparable(self) -> pd.DataFrame:
-        """The configurations with the best one's features and steps, which only learners set apart."""
+        """The configurations that differ from the best in their learner alone."""
         best = self.configs.iloc[0] if self.winner is None else self.winner
         return self.configs[self.configs.context == best.context]
 

@@ -37,8 +37,10 @@ class Choice:
 
 def choices(request: Request, group: str, fallback: dict[str, Any]) -> list[Choice]:
     """`fallback` holds defaults for what the request leaves open."""
-    named = request.given.get(group) or fallback[group]
-    if request.given.get(group) in ([], ()):
+    named = request.given.get(group, defaults()[group])
+    if named is None and defaults()[group] is None:  # the environment decides
+        named = fallback[group]
+    if not named:
         raise BadInput(f"{group}=[] is an empty axis: use {', '.join(bundled(group))}.")
     return [
         _choice(group, label, content, fallback, request.given)
@@ -73,8 +75,8 @@ def _choice(
     if not isinstance(target, str):
         raise BadInput(f"{group}={label} needs one _target_, such as my_module.MyClass.")
     factory = _resolve(f"{group}._target_", target)
-    if getattr(sr, getattr(factory, "__name__", ""), None) is factory:
-        target = f"sr.{factory.__name__}"  # however it was spelled
+    if getattr(sr, name := getattr(factory, "__name__", ""), None) is factory:
+        target = f"sr.{name}"  # however it was spelled
     parameters, takes_any = parts.signature(factory)
     supplied = parts.SUPPLIED.get(group, set())
     shared = parts.SHARED if group == "learner" else {}

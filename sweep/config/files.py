@@ -23,7 +23,7 @@ def read(path: Path) -> dict[str, Any]:
     except OSError as error:
         raise BadInput(f"cannot read {path}: {error.strerror}.") from error
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
         since = f" ({error.context} from line {m.line + 1})" if (m := error.context_mark) else ""
         raise BadInput(f"{path}, line {line}: broken YAML: {error.problem}{since}.") from error
     except yaml.YAMLError as error:

@@ -59,7 +59,8 @@ def read_beside_code(path: Path) -> dict[str, Any]:
 
 def parse(arguments: Sequence[str], base: Path | None = None) -> Request:
     """`base` is a grid file that lies under any that the arguments name."""
-    grids, typed = [base] if base else [], {}
+    grids = [base] if base else []
+    typed: dict[str, Any] = {}
     for argument in arguments:
         name, equals, text = argument.partition("=")
         key = plain_key(name)

@@ -18,7 +18,8 @@ os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")  # or `uv run` uploa
 import joblib
 import ray
 from ray._private import ray_constants
-from ray._raylet import AuthenticationTokenLoader
+from ray._private import worker as ray_worker
+from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from sweep import cost
 from sweep.background import in_background
@@ -54,6 +55,8 @@ class Cluster:
         if ray.is_initialized():
             return
         self._connected = True
+        # Whatever `log_to_driver` says, Ray prints a page about each worker that dies.
+        self._override(ray_worker, "_worker_logs_enabled", False)
         try:
             if self._options.ray_address:
                 self._join(self._options.ray_address)
@@ -65,11 +68,14 @@ class Cluster:
             where = self._options.ray_address or "this machine"
             raise ServiceError(f"cannot use Ray at {where}: {error}") from error
 
+    def _override(self, module: object, name: str, value: object) -> None:
+        self._cleanup.callback(setattr, module, name, getattr(module, name))
+        setattr(module, name, value)
+
     def _start_local(self) -> None:
         self._scratch = self._cleanup.enter_context(local.scratch_folder())
         # Ray read this when it was imported, which a notebook may have done long ago.
-        before, ray_constants.ENABLE_RAY_CLUSTER = ray_constants.ENABLE_RAY_CLUSTER, False
-        self._cleanup.callback(setattr, ray_constants, "ENABLE_RAY_CLUSTER", before)
+        self._override(ray_constants, "ENABLE_RAY_CLUSTER", False)
         # Ray remembers its token, and this one lasts only as long as the private HOME.
         AuthenticationTokenLoader.instance().reset_cache()
         self._cleanup.callback(AuthenticationTokenLoader.instance().reset_cache)
@@ -112,7 +118,7 @@ class Cluster:
     ) -> Iterator[list[tuple[Trial, Result]]]:
         """Yields what has finished, several times a second, even if that is nothing."""
         waiting = deque(sorted(trials, key=_order))
-        shared_code = ray.put(code) if code else {}
+        shared_code: Any = ray.put(code) if code else {}
         truths: dict[str, Any] = {}
         limit, measured = 0, 0.0
         while waiting or self._running:
@@ -157,7 +163,7 @@ def _result(task: Any) -> Result:
     try:
         result: Result = ray.get(task)
     except ray.exceptions.RayTaskError as error:
-        return Result("failed", error=_COLOUR.sub("", error.traceback_str))
+        return Result("failed", error=_COLOUR.sub("", str(error)))
     except ray.exceptions.RayError as error:
         reason = f"{type(error).__name__}: its worker or node died on all {_RETRIES + 1} tries"
         return Result("failed", error=f"{error}\n{reason}")

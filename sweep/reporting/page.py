@@ -1,6 +1,7 @@
 """report.html: one file, with the answer first."""
 
 import base64
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -64,7 +65,7 @@ def _section(problem: Problem, pictures: list[tuple[str, Path]], most: int) -> d
 
 def _cells(row: Any) -> list[str]:
     settings = (row.rank, row.lambda_, row.alpha, row.seeds)
-    costs = (getattr(row, name, None) for name in _COSTS)
+    costs = (getattr(row, name, math.nan) for name in _COSTS)
     return [
         f"{row.family} {row.setting}".strip(),
         *("" if pd.isna(value) else short(value) for value in settings),

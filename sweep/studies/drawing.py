@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.colors import Normalize, PowerNorm
 
 from sr import GridWorld
 from sr.arrays import Array
@@ -26,10 +27,10 @@ def require_grid_worlds(plan: Plan) -> None:
 def draw_map(axes: Any, env: GridWorld, values: Array, title: str, signed: bool = False) -> Any:
     """One number a cell, with the walls in grey."""
     top = np.abs(values).max()
-    colours = {"cmap": "PuOr", "vmin": -top} if signed else {"cmap": "viridis", "vmin": 0}
+    scale = Normalize(-top, top) if signed else PowerNorm(0.4, 0, top, clip=True)  # shows the tails
     axes.set(title=title, xticks=[], yticks=[], facecolor="0.55")
     axes.spines[:].set_visible(True)
-    return axes.imshow(env.image(values), vmax=top, **colours)
+    return axes.imshow(env.image(values), "PuOr" if signed else "viridis", scale)
 
 
 def over_seeds(rows: list[dict[str, Any]], keys: list[str], measure: str) -> pd.DataFrame:

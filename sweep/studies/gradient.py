@@ -30,7 +30,7 @@ def check(plan: Plan) -> None:
 
 
 def _finite_differences(config: Config, states: np.ndarray) -> dict[float, float]:
-    """The change in the mean Monte Carlo value of `states`, for each change in ε that is possible."""
+    """The change in the mean Monte Carlo value of `states`, for each possible change in ε."""
     settings, env = config.settings, worker.world_of(config).env
 
     def mean_value(change: float) -> float:
@@ -71,7 +71,7 @@ def run(lab: Lab) -> Iterator[Finding]:
                 rows.append({"learner": label, "slope": learner.values(phi, weights).mean()})
         table = over_seeds(rows, ["learner"], "slope")
         near = [change for change in actual if abs(change) <= 0.1]
-        table["finite_difference"] = np.polyfit([0, *near], [0, *map(actual.get, near)], 1)[0]
+        table["finite_difference"] = np.polyfit([0, *near], [0, *(actual[d] for d in near)], 1)[0]
         for change in (d for d in actual if d >= 0.1):
             table[f"error_at_{change}"] = abs(table.slope * change / actual[change] - 1)
 

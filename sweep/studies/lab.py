@@ -95,8 +95,7 @@ def conduct(name: str, plan: Plan) -> pd.DataFrame:
             record.metrics[re.sub(r"[^\w-]", "_", column)] = list(finite.astype(float).items())
         runner.store.attach(runner.store.write(record), folder)
     for plot, part in findings:
-        say(
-            f"\n{plot.caption}\n{part.to_string(index=False, float_format='{:.4g}'.format, na_rep='')}"
-        )
+        text = part.to_string(index=False, float_format="{:.4g}".format, na_rep="")
+        say(f"\n{plot.caption}\n{text}")
     say(f"\nFigures and table: {folder}")
     return table

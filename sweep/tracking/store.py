@@ -52,7 +52,7 @@ class Store:
 
     def __init__(self, options: Options, say: Callable[[str], None], create: bool = False) -> None:
         self.location, self._say = Location.of(options), say
-        self.experiment: str | None = None
+        self.experiment = ""  # its id, if it exists
         self.patience = min(options.store_wait, 2.0)  # a wrong address should not take long
         if self.location.is_new and not create:
             return
@@ -72,11 +72,11 @@ class Store:
             draft.replace(database)
         return MlflowClient(uri)
 
-    def _find(self, name: str, create: bool) -> str | None:
+    def _find(self, name: str, create: bool) -> str:
         experiment = self._client.get_experiment_by_name(name)
         if experiment is None:
             place = None if self.location.is_server else _PROXIED + digest(name)
-            return str(self._client.create_experiment(name, place)) if create else None
+            return str(self._client.create_experiment(name, place)) if create else ""
         if experiment.lifecycle_stage != "active":
             raise ServiceError(
                 f"experiment '{name}' was deleted in MLflow. Restore it with `mlflow experiments "

@@ -40,7 +40,7 @@ class Scope:
 
 
 def provenance(plan: Plan, name: str, kind: str) -> Record:
-    options = plan.options._asdict() | {"output": str(plan.options.output)}
+    options = {key: value for key, value in plan.options._asdict().items() if key != "output"}
     resolved = {"axes": plan.axes, "seeds": plan.seeds, "options": options}
     tags = {
         "kind": kind,

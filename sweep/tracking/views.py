@@ -14,9 +14,10 @@ if TYPE_CHECKING:
     from sweep.tracking.store import Store
 
 _MOST_LINKS = 8
+_WORKFLOW = "workflowType=machine_learning"  # without this, the UI opens on its tracing pages
 _METRICS = (
-    "value_error", "value_error_low", "value_error_high", "diverged_share", "transfer_error",
-    "update_us", "svd_p99_us", "orthogonality_error", "condition_number",
+    "value_error", "transfer_error", "update_us", "orthogonality_error", "diverged_share",
+    "condition_number", "svd_p99_us", "value_error_low", "value_error_high",
 )  # fmt: skip
 
 
@@ -34,10 +35,12 @@ def links(store: "Store", address: str) -> list[tuple[str, str]]:
         name = f"sr-{problem}"
         view = _view(kind, problem, [run for run in runs if run.tags["problem"] == problem])
         store.tag_experiment(f"mlflow.sharedViewState.{name}", json.dumps(view))
-        found.append((title, f"{base}?workflowType=machine_learning&viewStateShareKey={name}"))
+        found.append((title, f"{base}?{_WORKFLOW}&viewStateShareKey={name}"))
     reports = [run for run in store.runs("summary") if run.status in ("FINISHED", "FAILED")]
-    report = [("Report", f"{base}/{run.id}/artifacts/report.html") for run in reports[-1:]]
-    return (found or [("Runs", f"{base}?workflowType=machine_learning")]) + report
+    report = [
+        ("Report", f"{base}/{run.id}/artifacts/report.html?{_WORKFLOW}") for run in reports[-1:]
+    ]
+    return (found or [("Runs", f"{base}?{_WORKFLOW}")]) + report
 
 
 def _view(kind: str, problem: str, runs: list[Run]) -> dict[str, Any]:
@@ -54,15 +57,17 @@ def _view(kind: str, problem: str, runs: list[Run]) -> dict[str, Any]:
         ),
     ]
     shared = {"metricSectionId": "sr", "runsCountToCompare": 100, "deleted": False}
+    metrics = [f"metrics.`{name}`" for name in _METRICS]
+    settings = [f"params.`{name}`" for name in params]
+    columns = [*settings, *metrics, "tags.`verdict`"]
     return {
         "searchFilter": f"tags.kind = '{kind}' and tags.problem = '{problem}'",
-        "orderByKey": "metrics.`value_error`",
+        "orderByKey": metrics[0],
         "orderByAsc": True,
-        "selectedColumns": [
-            *(f"params.`{name}`" for name in params),
-            *(f"metrics.`{name}`" for name in _METRICS),
-            "tags.`verdict`",
-        ],
+        "selectedColumns": columns,
+        "columnOrder": [*columns, "runDateAndNestInfo", "duration"],
+        "columnWidths": dict.fromkeys(settings, 85) | dict.fromkeys(metrics, 135),
+        "runsHiddenMode": "SHOW_ALL",
         "compareRunCharts": [
             {**chart, **shared, "uuid": f"sr-{i}"} for i, chart in enumerate(charts)
         ],

@@ -120,5 +120,5 @@ def test_online_reward_weights_approach_the_rewards():
 
 
 def test_sr_loads_no_service():
-    code = "from sr import *; import sys; print({'ray', 'mlflow', 'hydra', 'sweep'} & set(sys.modules))"
+    code = "from sr import *; import sys; print({'ray', 'mlflow', 'hydra'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

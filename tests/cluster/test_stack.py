@@ -1,0 +1,100 @@
+"""PostgreSQL, the MLflow server and a Ray cluster, as docker-compose.yml describes them."""
+
+import json
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.cluster.stack import SECRETS, Stack, compose_config
+from tests.sweep.helpers import ROOT, SLOW, assert_complete, assert_whole, until
+
+pytestmark = pytest.mark.cluster
+TOKEN = {"RAY_AUTH_TOKEN": SECRETS["RAY_AUTH_TOKEN"]}
+JOBS = "--address=http://ray-head:8265"
+
+
+def test_the_compose_file_is_valid_and_closed_to_the_outside():
+    services = json.loads(compose_config().stdout)["services"]
+    assert set(services) == {"postgres", "mlflow", "ray-head", "ray-worker"}
+    for service in services.values():
+        assert service["healthcheck"]["test"] and service["user"] != "root"
+        assert {port["host_ip"] for port in service.get("ports", [])} <= {"127.0.0.1"}
+        assert {volume["type"] for volume in service["volumes"]} == {"volume"}
+    assert "set it in .env" in compose_config(dict.fromkeys(SECRETS, "")).stderr
+
+
+@pytest.fixture(scope="module")
+def stack():
+    with tempfile.TemporaryDirectory(prefix="s", dir="/tmp") as name:  # short, for Ray's sockets
+        folder = Path(name)
+        folder.chmod(0o755)
+        for part in ("sr", "sweep", "conf", "tests"):
+            shutil.copytree(ROOT / part, folder / "checkout" / part)
+        stack = Stack(folder)
+        try:
+            stack.network.open()
+            stack.start_postgres()
+            stack.start("mlflow")
+            stack.start("ray-head")
+            stack.start("ray-worker", "worker-1")
+            yield stack
+        finally:
+            stack.close()
+
+
+def client(stack, *argv, env=TOKEN):
+    return stack.spawn("client", argv, env, cwd=stack.folder / "checkout")
+
+
+def submit(stack, name, *words):
+    job = ["ray", "job", "submit", JOBS, f"--submission-id={name}", "--working-dir", "."]
+    return client(stack, *job, "--", "python", "-m", "sweep", *words)
+
+
+def test_a_job_uses_a_node_that_joins_and_survives_its_death(stack):
+    grid = [*SLOW, "seeds=100", "experiment=nodes"]
+    job = submit(stack, "nodes", *grid)
+    until(lambda: stack.stored("nodes"))
+    newcomer = stack.start("ray-worker", "worker-2")
+    until(lambda: any(p.name().startswith("ray::trial_task") for p in newcomer.family()))
+    newcomer.kill()
+
+    output = job.end()
+    assert "100/100 done, 0 diverged, 0 failed" in output
+    assert f"results folder is {stack.folder}/ray-head/sr-sweep/results" in output
+    assert_complete(stack.stored("nodes"), *grid)
+    assert list((stack.folder / "mlflow/artifacts").rglob("report.html"))
+
+
+def test_a_stopped_job_goes_on_when_it_is_submitted_again(stack):
+    grid = [*SLOW, "seeds=30", "experiment=stopped"]
+    job = submit(stack, "first", *grid)
+    until(lambda: len(stack.stored("stopped")) > 2)
+    client(stack, "ray", "job", "stop", JOBS, "first").end()
+    job.process.wait(60)
+    assert "run the same command" in client(stack, "ray", "job", "logs", JOBS, "first").end()
+
+    assert 2 <= int(re.search(r"(\d+) reused", submit(stack, "second", *grid).end())[1]) < 30
+    assert_complete(stack.stored("stopped"), *grid)
+    assert stack.sql("select name from runs where status = 'RUNNING'") == []
+
+
+def test_a_driver_outside_the_cluster_sends_its_own_code(stack):
+    grid = [*SLOW, "seeds=2", "features.tiles=4,400", "rank=4", "ray.address=ray-head:6379"]
+    assert "Ray" in client(stack, "python", "-m", "sweep", *grid, env={}).end(1)  # no token
+    client(stack, "python", "-m", "sweep", *grid).end()
+    assert_whole(stack.folder / "checkout/results/mlflow.db", *grid)
+
+
+def test_postgresql_without_a_server_keeps_its_password_secret(stack):
+    password = SECRETS["POSTGRES_PASSWORD"]
+    grid = [*SLOW, "seeds=2", "experiment=direct", "output=direct", "ray.address=ray-head:6379"]
+    uri = f"tracking_uri=postgresql://mlflow:{password}@postgres/mlflow"
+    assert password not in client(stack, "python", "-m", "sweep", *grid, uri).end()
+    assert_complete(stack.stored("direct"), *grid)
+    assert stack.sql(f"select key from tags where value like '%{password}%'") == []
+    files = [path for path in (stack.folder / "checkout/direct").rglob("*") if path.is_file()]
+    assert files and not [path for path in files if password.encode() in path.read_bytes()]
