@@ -43,7 +43,8 @@ class SourceLocator(UserProvidedCacheLocator):
 
 def inner(function: Function) -> Function:
     """Compile a function that only other kernels call."""
-    return cast(Function, numba.njit(**_OPTIONS | {"no_cpython_wrapper": True})(function))
+    options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))
 
 
 def kernel(function: Function) -> Function:
