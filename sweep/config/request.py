@@ -134,7 +134,7 @@ def _options(values: dict[str, Any]) -> Options:
     if address.startswith("http"):
         raise BadInput(
             f"ray.address={redact(address)} is not allowed: that is the address for `ray job "
-            "submit`. Use the head's HOST:6379, auto or local."
+            "submit`. Use the head's HOST:6379 or ray://HOST:10001, auto or local."
         )
     checked |= {"tracking_uri": uri, "ray_address": None if address == "local" else address}
     return Options(**checked)

@@ -33,6 +33,7 @@ from sweep.trial import Config, Trial
 
 _RETRIES = 3  # after a worker or node dies; an exception in a trial is not retried
 _LARGE = 200e6  # bytes from which a trial reserves its memory
+_HEAD_PORT, _CLIENT_PORT = 6379, 10001
 _QUIET: dict[str, Any] = {"logging_level": logging.CRITICAL, "log_to_driver": False}
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
@@ -90,9 +91,17 @@ class Cluster:
             )
 
     def _join(self, address: str) -> None:
-        if address != "auto":  # Ray itself would keep trying for minutes
-            head = urlsplit("//" + address.rpartition("//")[2])
-            socket.create_connection((head.hostname, head.port or 6379), timeout=5).close()
+        if address != "auto":
+            head = urlsplit(address if "//" in address else f"//{address}")
+            host = re.sub(r":\d+$", "", head.netloc)
+            if head.scheme or local.has_ray_node():
+                port = head.port or (_CLIENT_PORT if head.scheme else _HEAD_PORT)
+                address = f"{'ray://' if head.scheme else ''}{host}:{port}"
+            else:  # only a node can host a driver
+                port, address = _CLIENT_PORT, f"ray://{host}:{_CLIENT_PORT}"
+                self._say(f"This machine is not a node of the cluster, so using {address}.")
+            # Ray itself would keep trying for minutes.
+            socket.create_connection((head.hostname, port), timeout=5).close()
         modules = [str(local.PROJECT / package) for package in ("sr", "sweep")]
         ray.init(address, runtime_env=None if in_ray_job() else {"py_modules": modules}, **_QUIET)
 

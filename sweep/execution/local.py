@@ -59,6 +59,10 @@ def environment(changes: Mapping[str, str]) -> Iterator[None]:
                 os.environ[name] = value
 
 
+def has_ray_node() -> bool:
+    return any(process.info["name"] == "raylet" for process in psutil.process_iter(["name"]))
+
+
 def kill_started_in(scratch: str) -> None:
     """End this process's children that were given `scratch`, and all that they started."""
     doomed = []

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.cluster.stack import SECRETS, Stack, compose_config
-from tests.sweep.helpers import ROOT, SLOW, assert_complete, assert_whole, until
+from tests.sweep.helpers import ROOT, SLOW, SMALL, assert_complete, assert_whole, until
 
 pytestmark = pytest.mark.cluster
 TOKEN = {"RAY_AUTH_TOKEN": SECRETS["RAY_AUTH_TOKEN"]}
@@ -46,7 +46,9 @@ def stack():
 
 
 def client(stack, *argv, env=TOKEN):
-    return stack.spawn("client", argv, env, cwd=stack.folder / "checkout")
+    """A laptop sees none of the cluster's processes, which Ray would take for a local node."""
+    apart = ["unshare", "--pid", "--fork", "--mount-proc"]
+    return stack.spawn("client", [*apart, *argv], env, cwd=stack.folder / "checkout")
 
 
 def submit(stack, name, *words):
@@ -83,15 +85,16 @@ def test_a_stopped_job_goes_on_when_it_is_submitted_again(stack):
 
 
 def test_a_driver_outside_the_cluster_sends_its_own_code(stack):
-    grid = [*SLOW, "seeds=2", "features.tiles=4,400", "rank=4", "ray.address=ray-head:6379"]
-    assert "Ray" in client(stack, "python", "-m", "sweep", *grid, env={}).end(1)  # no token
-    client(stack, "python", "-m", "sweep", *grid).end()
+    large = ["learner=tests.sweep.parts.Slow,dense", "features.tiles=42"]  # dense reserves memory
+    grid = [*SMALL, *large, "seeds=2", "ray.address=ray-head:6379"]
+    assert "no token" in client(stack, "python", "-m", "sweep", *grid, env={}).end(1)
+    assert "ray://ray-head:10001" in client(stack, "python", "-m", "sweep", *grid).end()
     assert_whole(stack.folder / "checkout/results/mlflow.db", *grid)
 
 
 def test_postgresql_without_a_server_keeps_its_password_secret(stack):
     password = SECRETS["POSTGRES_PASSWORD"]
-    grid = [*SLOW, "seeds=2", "experiment=direct", "output=direct", "ray.address=ray-head:6379"]
+    grid = [*SLOW, "seeds=2", "experiment=direct", "output=direct", "ray.address=ray://ray-head"]
     uri = f"tracking_uri=postgresql://mlflow:{password}@postgres/mlflow"
     assert password not in client(stack, "python", "-m", "sweep", *grid, uri).end()
     assert_complete(stack.stored("direct"), *grid)
