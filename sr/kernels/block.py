@@ -13,9 +13,10 @@ import numpy as np
 
 from sr.arrays import Array, Indices
 from sr.kernels.compiler import inner, kernel
-from sr.kernels.native import multiply, product
+from sr.kernels.native import multiply
+from sr.kernels.operators import Operator, gather, operator
 from sr.kernels.rows import Rows
-from sr.kernels.vectors import ZERO, add_row, paste, scale_row, sparse_multiply, transposed
+from sr.kernels.vectors import ZERO, add_row, paste, scale_row, transposed
 
 NEGLIGIBLE = 1e-18  # trace entries this far below the largest are dropped, well before denormals
 SPARSE_SHARE = 0.3  # above this share of non-zeros, BLAS beats skipping the zeros
@@ -93,39 +94,12 @@ def cut_block(stream: Stream, first: int, last: int, trace: Trace, local: Indice
 
 
 @inner
-def _consecutive(rows: Indices) -> bool:
-    steps = 0
-    for j in range(1, len(rows)):
-        steps += rows[j] == rows[j - 1] + 1
-    return steps == len(rows) - 1
-
-
-@inner
-def gather(a: Array, matrix: Array, rows: Indices, sparse: bool) -> Array:
-    """a @ matrix[rows]."""
-    if not sparse and _consecutive(rows):
-        return product(a, matrix[rows[0] : rows[-1] + 1])
-    out = np.zeros((len(a), matrix.shape[1]))
-    sparse_multiply(a, matrix, rows, out, np.arange(len(a)))
-    return out
-
-
-@inner
-def scatter(a: Array, x: Array, matrix: Array, rows: Indices, sparse: bool) -> None:
-    """matrix[rows] += aᵀx."""
-    if not sparse and _consecutive(rows):
-        multiply(a.T, x, matrix[rows[0] : rows[-1] + 1], 1.0, 1.0)
-    else:
-        sparse_multiply(a.T, x, np.arange(len(a)), matrix, rows)
-
-
-@inner
-def against_sources(block: Block) -> tuple[Array, Array]:
-    """The inner products [Φ; e_in][Φ; e_in]ᵀ, (b + 1, b + 1), and EDᵀ, (b, b)."""
-    columns, every = transposed(block.sources), np.arange(len(block.features))
-    overlaps = gather(block.sources, columns, every, block.sparse)
-    diffs = gather(block.diff, columns, every, block.sparse)
-    return overlaps, traces(block.decay, transposed(diffs))
+def operators(block: Block) -> tuple[Operator, Operator, Array]:
+    """D, the sources' transpose, and EDᵀ, (b, b)."""
+    diff = operator(block.diff, block.sparse)
+    columns = operator(transposed(block.sources), block.sparse)
+    diff_sources = gather(diff, columns.matrix, np.arange(len(block.features)))
+    return diff, columns, traces(block.decay, transposed(diff_sources))
 
 
 @kernel

@@ -7,27 +7,32 @@ from sr.kernels.block import (
     Block,
     Stream,
     Trace,
-    against_sources,
     carry_trace,
     credit,
     cut_block,
-    gather,
-    scatter,
+    operators,
     solve_errors,
 )
-from sr.kernels.compiler import kernel
-from sr.kernels.native import multiply
-from sr.kernels.vectors import add_row
+from sr.kernels.compiler import inner, kernel
+from sr.kernels.operators import add_product, gather, operator, scatter
+from sr.kernels.vectors import add_row, aligned_zeros, clear
+
+_PANEL = 256  # columns of Θ updated at a time, so that their errors stay in the fastest cache
+
+
+@inner
+def _error_weights(trace_diff: Array, alpha: float) -> Array:
+    weights = np.zeros(trace_diff.shape)
+    for t in range(len(weights)):
+        weights[t, t] = 1.0
+    solve_errors(trace_diff, alpha, weights)
+    return weights
 
 
 @kernel
 def error_weights(block: Block, alpha: float) -> Array:
     """α(I − N)⁻¹, (b, b), which turns Φ + DΘ₀ into αΔ."""
-    weights = np.zeros((len(block.decay), len(block.decay)))
-    for t in range(len(weights)):
-        weights[t, t] = 1.0
-    solve_errors(against_sources(block)[1], alpha, weights)
-    return weights
+    return _error_weights(operators(block)[2], alpha)
 
 
 @kernel
@@ -35,15 +40,22 @@ def learn_dense(
     theta: Array, alpha: float, stream: Stream, size: int, trace: Trace, local: Indices
 ) -> Trace:
     """Θ += αEᵀΔ for each whole block of `size` steps."""
-    owed = np.empty((size + 1, theta.shape[1]))
+    work, every = aligned_zeros(2 * size + 1, _PANEL), np.arange(size + 1)
     for first in range(0, len(stream.decay) - size + 1, size):
         block = cut_block(stream, first, first + size, trace, local)
-        errors = gather(block.diff, theta, block.features, block.sparse)
-        for t in range(size):
+        diff, columns, trace_diff = operators(block)
+        settle = operator(credit(block.decay, _error_weights(trace_diff, alpha)), block.sparse)
+        for edge in range(0, len(theta), _PANEL):
+            panel = theta[:, edge : edge + _PANEL]
+            errors, owed = work[:size, : panel.shape[1]], work[size:, : panel.shape[1]]
+            clear(work)
             for j, feature in enumerate(block.features):
-                errors[t, feature] += block.sources[t, j]
-        multiply(credit(block.decay, error_weights(block, alpha)), errors, owed, 1.0, 0.0)
-        scatter(block.sources, owed, theta, block.features, block.sparse)
+                if edge <= feature < edge + _PANEL:
+                    for t in range(size):
+                        work[t, np.uint64(feature - edge)] = columns.matrix[j, t]
+            add_product(diff, panel, block.features, errors, every[:size])
+            add_product(settle, errors, every[:size], owed, every)
+            add_product(columns, owed, every, panel, block.features)
         trace = carry_trace(block)
     return trace
 
@@ -55,11 +67,12 @@ def learn_values(
     """The same rule on every step, with `rewards`, (steps, r), in the place of Φ."""
     for first in range(0, len(rewards), 16):
         block = cut_block(stream, first, min(first + 16, len(rewards)), trace, local)
-        errors = gather(block.diff, weights, block.features, block.sparse)
+        diff, columns, trace_diff = operators(block)
+        errors = gather(diff, weights, block.features)
         for t in range(len(errors)):
             add_row(errors, t, 1.0, rewards, first + t)
-        solve_errors(against_sources(block)[1], alpha, errors)
-        scatter(block.sources, credit(block.decay, errors), weights, block.features, block.sparse)
+        solve_errors(trace_diff, alpha, errors)
+        scatter(columns, credit(block.decay, errors), weights, block.features)
         trace = carry_trace(block)
     return trace
 
@@ -70,9 +83,10 @@ def accumulate_sums(sums: Array, stream: Stream, size: int, trace: Trace, local:
     for first in range(0, len(stream.decay) - size + 1, size):
         block = cut_block(stream, first, first + size, trace, local)
         features, m = block.features, len(block.features)
+        columns = operators(block)[1]
         for side, x in enumerate((block.sources[:size], block.diff)):
             change = np.zeros((m, m))
-            scatter(block.sources, credit(block.decay, x), change, np.arange(m), block.sparse)
+            scatter(columns, credit(block.decay, x), change, np.arange(m))
             for i in range(m):
                 for j in range(m):
                     sums[side, features[i], features[j]] += change[i, j]

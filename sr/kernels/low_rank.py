@@ -9,18 +9,17 @@ from sr.kernels.block import (
     Block,
     Stream,
     Trace,
-    against_sources,
     carry_trace,
     credit,
     cut_block,
-    gather,
-    scatter,
+    operators,
     traces,
 )
 from sr.kernels.compiler import inner, kernel
 from sr.kernels.directions import by_cholesky, by_qr, express
 from sr.kernels.factors import Factors, cool, rotate_hot, warm
 from sr.kernels.native import nanoseconds
+from sr.kernels.operators import gather, operator, scatter
 from sr.kernels.truncation import Coordinates, truncate_each_step, truncate_once
 from sr.kernels.vectors import dot, paste, transposed
 
@@ -49,15 +48,17 @@ def _growth(right: Array, scale: float) -> float:
 @inner
 def _absorb(state: State, block: Block, alpha: float, each_step: bool) -> None:
     """Fold one block into the factors."""
-    factors, decay, sparse = state.factors, block.decay, block.sparse
+    factors, decay = state.factors, block.decay
     b, k = len(decay), len(state.energy)
     rows = warm(factors, block.features)
 
-    overlaps, trace_diff = against_sources(block)
+    diff, columns, trace_diff = operators(block)
+    sources = operator(block.sources, block.sparse)
+    overlaps = gather(sources, columns.matrix, np.arange(len(rows)))
     trace_trace = traces(decay, transposed(traces(decay, overlaps)))
-    trace_left = traces(decay, gather(block.sources, factors.left, rows, sparse))
-    diff_left = gather(block.diff, factors.left, rows, sparse)
-    inside = gather(block.sources[:b], factors.right, rows, sparse)
+    trace_left = traces(decay, gather(sources, factors.left, rows))
+    diff_left = gather(diff, factors.left, rows)
+    inside = gather(sources, factors.right, rows)[:b]
     scale = 0.0
     for t in range(b):
         scale = max(scale, overlaps[t, t])
@@ -82,8 +83,8 @@ def _absorb(state: State, block: Block, alpha: float, each_step: bool) -> None:
         resolved = False
 
     rotate_hot(factors, left[:k], right[:k])
-    scatter(block.sources, credit(decay, left[k:]), factors.left, rows, sparse)
-    scatter(new.vectors, right[k:], factors.right, new.rows, new.sparse)
+    scatter(columns, credit(decay, left[k:]), factors.left, rows)
+    scatter(operator(transposed(new.vectors), new.sparse), right[k:], factors.right, new.rows)
     cool(factors)
     for i in range(k):
         state.energy[i] = energy[i]

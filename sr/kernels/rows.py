@@ -6,7 +6,6 @@ import numpy as np
 
 from sr.arrays import Array, Indices
 from sr.kernels.compiler import kernel
-from sr.kernels.vectors import add_row
 
 
 class Rows(NamedTuple):
@@ -32,14 +31,3 @@ def compress(dense: Array) -> Rows:
             count += dense[t, j] != 0.0
         start[t + 1] = count
     return Rows(start, column[:count], value[:count])
-
-
-@kernel
-def times(rows: Rows, matrix: Array) -> Array:
-    """rows @ matrix."""
-    start, column, value = rows
-    out = np.zeros((len(start) - 1, matrix.shape[1]))
-    for t in range(len(out)):
-        for i in range(start[t], start[t + 1]):
-            add_row(out, t, value[i], matrix, column[i])
-    return out

@@ -3,11 +3,20 @@
 from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 
-from sr.arrays import Array, Indices
+from sr.arrays import Array
 from sr.kernels.compiler import inner
 
 ZERO: Any = np.int64(0)  # a plain 0 has a type of its own, and compiles a second copy of a kernel
+
+
+@register_jitable
+def aligned_zeros(rows: int, columns: int) -> Array:
+    """Zeros that start on a cache line: a vector load that straddles two costs double."""
+    flat = np.zeros(rows * columns + 8)
+    skip = 8 - np.int64(flat.ctypes.data) // 8 % 8
+    return flat[skip : skip + rows * columns].reshape(rows, columns)
 
 
 @inner
@@ -26,24 +35,10 @@ def add_row(target: Array, i: int, scale: float, source: Array, j: int) -> None:
 
 
 @inner
-def sparse_multiply(a: Array, x: Array, x_rows: Indices, out: Array, out_rows: Indices) -> None:
-    """out[out_rows] += a @ x[x_rows], skipping a's zeros."""
-    weights, picks = np.empty(a.shape[1]), np.empty(a.shape[1], np.uint64)
-    for i in range(len(a)):
-        count = np.uint64(0)
-        for j in range(a.shape[1]):  # no branch: the zeros are unpredictable
-            weights[count], picks[count] = a[i, j], x_rows[j]
-            count += np.uint64(a[i, j] != 0.0)
-        row, fours = out_rows[i], np.int64(count) // 4 * 4
-        for j in range(0, fours, 4):  # four at a time, to read and write `out` less
-            w0, w1, w2, w3 = weights[j], weights[j + 1], weights[j + 2], weights[j + 3]
-            p0, p1, p2, p3 = picks[j], picks[j + 1], picks[j + 2], picks[j + 3]
-            for c in range(x.shape[1]):
-                out[row, c] += w0 * x[p0, c] + w1 * x[p1, c] + w2 * x[p2, c] + w3 * x[p3, c]
-        for j in range(fours, np.int64(count)):
-            weight, pick = weights[j], picks[j]
-            for c in range(x.shape[1]):
-                out[row, c] += weight * x[pick, c]
+def clear(target: Array) -> None:
+    for i in range(target.shape[0]):
+        for j in range(target.shape[1]):
+            target[i, j] = 0.0
 
 
 @inner

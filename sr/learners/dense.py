@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import numpy as np
-
 from sr import checks
 from sr.arrays import Array, Matrix
 from sr.kernels.block import Stream
 from sr.kernels.dense import learn_dense
+from sr.kernels.vectors import aligned_zeros
 from sr.learners.base import BlockLearner
 from sr.learners.inputs import matmul
 
@@ -25,7 +24,7 @@ class DenseSR(BlockLearner):
     ) -> None:
         super().__init__(n_features, gamma, lambda_, _BLOCK)
         self.alpha = checks.positive("alpha", alpha)
-        self._theta = np.zeros((n_features, n_features))
+        self._theta = aligned_zeros(self.n_features, self.n_features)
 
     def diagnostics(self) -> dict[str, float]:
         return {"memory_mb": self._theta.nbytes / 1e6}

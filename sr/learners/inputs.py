@@ -9,7 +9,8 @@ from scipy import sparse
 
 from sr.arrays import Array, Flags, Matrix
 from sr.kernels.block import Stream
-from sr.kernels.rows import Rows, compress, times
+from sr.kernels.rows import Rows, compress
+from sr.kernels.sparse import add_sparse_product
 
 
 def as_matrix(name: str, phi: Matrix, n_features: int) -> Matrix:
@@ -73,7 +74,10 @@ def matmul(phi: Matrix, matrix: Array) -> Array:
     """phi @ matrix. For CSR input this is several times faster than SciPy's product."""
     if isinstance(phi, np.ndarray):
         return np.asarray(phi @ matrix)
-    return times(as_rows("phi", phi), np.require(matrix, np.float64, ["C", "W"]))
+    matrix = np.require(matrix, np.float64, ["C", "W"])
+    out, (states, features) = np.zeros((phi.shape[0], matrix.shape[1])), map(np.arange, phi.shape)
+    add_sparse_product(as_rows("phi", phi), matrix, features, out, states)
+    return out
 
 
 def join(streams: Sequence[Stream]) -> Stream:

@@ -8,6 +8,7 @@ from sr.arrays import Array
 from sr.kernels.factors import HOT, VISITED, WORK, Factors
 from sr.kernels.low_rank import BINS_PER_OCTAVE, DROPPED, RISK, RISK_LIMIT
 from sr.kernels.low_rank import State as State
+from sr.kernels.vectors import aligned_zeros
 
 # The kernels work on squares, which resolve U = W/σ poorly below this share of σ₁. Weaker
 # directions are carried, so predictions lose nothing, but they do not count as rank.
@@ -16,7 +17,7 @@ RESOLVED = 1e-5
 
 def empty(n: int, k: int) -> State:
     """Θ = 0. V starts as any k orthonormal columns, so that no shape ever changes."""
-    left, right = np.zeros((k + n, k)), np.zeros((k + n, k))
+    left, right = aligned_zeros(k + n, k), aligned_zeros(k + n, k)
     left[:k] = right[:k] = right[k : 2 * k] = np.eye(k)
     marks = np.array([k, 2 * k, 0])
     factors = Factors(left, right, np.arange(k, k + n), np.arange(-k, n), marks)
