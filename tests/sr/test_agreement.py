@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import sr
@@ -22,11 +22,23 @@ from tests.sr.helpers import (
 CLASSES = {"dense": sr.DenseSR, "deferred": sr.DeferredSR, "incremental": sr.IncrementalSR}
 
 
-def assert_agrees(name, data, cuts=(), **parameters):
+def plain_predictions(name, data, noise=0.0, **parameters):
     phi, phi_next, *flags = data
-    left, right = getattr(plain_learners, name)(dense(phi), dense(phi_next), *flags, **parameters)
-    learner = learn(CLASSES[name](phi.shape[1], **parameters), data, cuts)
-    assert gap(learner.predict(phi[::7]), phi[::7] @ left @ right.T) < 1e-5
+    noisy = dense(phi) + noise
+    left, right = getattr(plain_learners, name)(noisy, dense(phi_next), *flags, **parameters)
+    return phi[::7] @ left @ right.T
+
+
+def distance(name, data, cuts=(), **parameters):
+    learner = learn(CLASSES[name](data[0].shape[1], **parameters), data, cuts)
+    return gap(learner.predict(data[0][::7]), plain_predictions(name, data, **parameters))
+
+
+def rounding_decides(name, data, **parameters):
+    """Whether the plain learner itself magnifies noise of 1e-15 a hundred million times."""
+    exact = plain_predictions(name, data, **parameters)
+    noises = 1e-15 * np.random.default_rng(0).standard_normal((4, *data[0].shape))
+    return any(gap(plain_predictions(name, data, x, **parameters), exact) > 1e-7 for x in noises)
 
 
 def test_the_stream_has_both_kinds_of_episode_end():
@@ -51,20 +63,24 @@ def test_matches_the_plain_learner(name, features, rank, buffer, gamma, lambda_,
         "deferred": {"rank": rank, "buffer": buffer},
     }
     rates = {"gamma": gamma, "lambda_": lambda_, "alpha": ALPHA[features] / 4}
-    assert_agrees(name, stream(features, seed=seed), cuts, **sizes[name], **rates)
+    data = stream(features, seed=seed)
+    apart = distance(name, data, cuts, **sizes[name], **rates)
+    if not apart < 1e-5 and features == "tiles":  # see "Precision" in docs/numerics.md
+        assume(not rounding_decides(name, data, **sizes[name], **rates))
+    assert apart < 1e-5
 
 
 @pytest.mark.parametrize("name", ["deferred", "incremental"])
 @pytest.mark.parametrize(("features", "rank"), [("rbf", 64), ("rbf", 100), ("tiles", 90)])
 def test_matches_over_a_long_run_at_high_rank(name, features, rank):
     data = stream(features, steps=8000 if name == "deferred" else 1000)
-    assert_agrees(name, data, rank=rank, gamma=0.99, lambda_=0.9, alpha=0.01)
+    assert distance(name, data, rank=rank, gamma=0.99, lambda_=0.9, alpha=0.01) < 1e-5
 
 
 def test_matches_when_most_rows_are_cold():
     steps, features = sr.sample(CAR, sr.Pumping(CAR), 1500), sr.TileCoding(CAR, 4, 25)
     data = features(steps.states), features(steps.next_states), steps.terminated, steps.truncated
-    assert_agrees("deferred", data, rank=9, gamma=0.99, lambda_=0.9, alpha=0.03)
+    assert distance("deferred", data, rank=9, gamma=0.99, lambda_=0.9, alpha=0.03) < 1e-5
 
 
 @pytest.mark.parametrize("name", LEARNERS)

@@ -40,9 +40,13 @@ def test_accuracy_is_lost_gracefully(study):
     assert ranks[-1] < 1.1 * dense and ranks[0] < 3 * dense
 
 
-def test_both_learners_stay_orthogonal(study):
+def test_both_learners_stay_orthogonal_but_only_deferred_is_steady_under_rounding(study):
     table = study("stability", "steps=20000", "rank=8", "features=tiles")
     assert len(table) == 4 and (table.orthogonality_error < 1e-10).all()
+    deferred = table.label.str.startswith("deferred")
+    assert (
+        table.rounding_effect[deferred].max() < 1e-7 < 1e-3 < table.rounding_effect[~deferred].min()
+    )
 
 
 def test_one_sr_values_unseen_rewards_as_well_as_relearning(study):
