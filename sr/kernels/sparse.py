@@ -1,6 +1,9 @@
-"""A sparse matrix times some rows of a dense one, summed in vector registers."""
+"""A sparse matrix times some rows of a dense one, summed in vector registers.
 
-from collections.abc import Callable
+numba vectorises only an innermost loop, which would take each sum through memory once a term.
+So the sum itself is written as LLVM vector code, which LLVM fits to the processor.
+"""
+
 from typing import Any
 
 import numpy as np
@@ -13,68 +16,75 @@ from sr.arrays import Array, Indices
 from sr.kernels.compiler import kernel
 from sr.kernels.rows import Rows
 
+_SPANS = (1, 2, 4, 8, 16, 32, 64)  # entries summed at a time
+_WIDEST = _SPANS[-1]
 
-def _adder(width: int) -> Callable[..., None]:
-    """The step `add(job, c)`. With job = (out, to, x, starts, weights, first, last), and `out`
-    and `x` as flat memory, it sums over first ≤ j < last:
 
-        out[to + c :][:width] += weights[j] · x[starts[j] + c :][:width]
+def _spread(code: Any, value: Any, span: int) -> Any:
+    one = code.insert_element(ir.VectorType(value.type, span)(None), value, cgutils.int32_t(0))
+    return code.shuffle_vector(one, one, ir.VectorType(cgutils.int32_t, span)(None))
 
-    numba vectorises only an innermost loop, which would take `out` through memory for each j.
+
+def _emit_sum(code: Any, span: int, values: list[Any]) -> None:
+    out, to, x, at, done, starts, weights, first, last = values
+    vector, lanes = ir.VectorType(ir.DoubleType(), span), ir.VectorType(done.type, span)
+
+    def run_of(memory: Any, start: Any) -> Any:
+        return code.bitcast(code.gep(memory, [code.add(start, at)]), vector.as_pointer())
+
+    total = cgutils.alloca_once_value(code, vector(None))
+    with cgutils.for_range(code, last, first) as j:
+        start, weight = (code.load(code.gep(array, [j.index])) for array in (starts, weights))
+        term = code.load(run_of(x, start), align=8)
+        term = code.fmul(_spread(code, weight, span), term, flags=["contract"])
+        code.store(code.fadd(code.load(total), term, flags=["contract"]), total)
+    fresh = code.icmp_signed(">=", lanes(list(range(span))), _spread(code, done, span))
+    change = code.select(fresh, code.load(total), vector(None))
+    code.store(code.fadd(code.load(run_of(out, to), align=8), change), run_of(out, to), align=8)
+
+
+def _sum_signature(_context: Any, *arguments: Any) -> Any:
+    """`_add_sum(span, out, to, x, at, done, starts, weights, first, last)`. On flat memory,
+
+        out[to + at + c] += weights[j] · x[starts[j] + at + c]
+
+    for first ≤ j < last and done ≤ c < span.
     """
-    vector = ir.VectorType(ir.DoubleType(), width)
-    first_lane = ir.Constant(ir.VectorType(cgutils.int32_t, width), None)
 
-    def emit(context: Any, code: Any, signature: Any, arguments: Any) -> None:
-        job, c = arguments
-        out, to, x, starts, weights, first, last = (
-            context.make_array(kind)(context, code, item).data
-            if isinstance(kind, types.Array)
-            else item
-            for kind, item in zip(signature.args[0], cgutils.unpack_tuple(code, job), strict=True)
+    def emit(context: Any, code: Any, signature: Any, packed: Any) -> None:
+        span, *values = (
+            context.make_array(kind)(context, code, x).data if isinstance(kind, types.Array) else x
+            for kind, x in zip(
+                signature.args[0], cgutils.unpack_tuple(code, packed[0]), strict=True
+            )
         )
+        for choice in _SPANS:
+            with code.if_then(code.icmp_signed("==", span, span.type(choice))):
+                _emit_sum(code, choice, values)
 
-        def run_at(memory: Any, start: Any) -> Any:
-            return code.bitcast(code.gep(memory, [code.add(start, c)]), vector.as_pointer())
-
-        total = cgutils.alloca_once_value(code, code.load(run_at(out, to), align=8))
-        with cgutils.for_range(code, last, first) as j:
-            start, weight = (code.load(code.gep(array, [j.index])) for array in (starts, weights))
-            weight = code.insert_element(vector(None), weight, cgutils.int32_t(0))
-            weight = code.shuffle_vector(weight, weight, first_lane)
-            term = code.fmul(weight, code.load(run_at(x, start), align=8), flags=["contract"])
-            code.store(code.fadd(code.load(total), term, flags=["contract"]), total)
-        code.store(code.load(total), run_at(out, to), align=8)
-
-    def add(_context: Any, job: Any, c: Any) -> Any:
-        return types.void(job, types.int64), emit
-
-    compiled: Callable[..., None] = intrinsic(add)
-    return compiled
+    return types.void(types.StarArgTuple.from_types(arguments)), emit
 
 
-_add_64, _add_16, _add_4, _add_1 = map(_adder, (64, 16, 4, 1))
+_add_sum: Any = intrinsic(_sum_signature)
 
 
 @kernel
 def add_sparse_product(a: Rows, x: Array, x_rows: Indices, out: Array, out_rows: Indices) -> None:
     """out[out_rows] += a @ x[x_rows]. Each row of `x` and `out` must be contiguous."""
     start, column, value = a
-    starts, width = np.empty(len(column), np.int64), x.shape[1]
+    starts, width, span = np.empty(len(column), np.int64), x.shape[1], 1
     for j in range(len(column)):
         starts[j] = x_rows[np.uint64(column[j])] * (x.strides[0] // 8)
+    while span < width % _WIDEST and 2 * span <= width:
+        span *= 2
     for i in range(len(out_rows)):
-        job = out, out_rows[i] * (out.strides[0] // 8), x, starts, value, start[i], start[i + 1]
-        c = 0 if start[i] < start[i + 1] else width
-        while c + 64 <= width:
-            _add_64(job, c)
-            c += 64
-        while c + 16 <= width:
-            _add_16(job, c)
-            c += 16
-        while c + 4 <= width:
-            _add_4(job, c)
-            c += 4
+        to, first, last, c = out_rows[i] * (out.strides[0] // 8), start[i], start[i + 1], 0
+        if first == last:
+            continue
+        while c + _WIDEST <= width:
+            _add_sum(_WIDEST, out, to, x, c, 0, starts, value, first, last)
+            c += _WIDEST
         while c < width:
-            _add_1(job, c)
-            c += 1
+            at = min(c, width - span)  # the last span overlaps the one before it
+            _add_sum(span, out, to, x, at, c - at, starts, value, first, last)
+            c += span
