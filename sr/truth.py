@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from sr.arrays import Array, Flags, Matrix, States
+from sr.arrays import Array, Flags, Indices, Matrix, States
 from sr.envs.tabular import Tabular, exact_sr
 from sr.protocols import Environment, Features, Learner, Policy
 from sr.rewards import CHUNK, SmoothRewards, fit_rewards
@@ -107,6 +107,17 @@ class Truth:
             np.square(successors.data if sparse.issparse(successors) else successors).sum()
         )
 
+    @cached_property
+    def _pieces(self) -> list[tuple[Matrix, Indices, Array]]:
+        """Φ, and Ψ's flat indices and values, for as many states at a time as stay in cache."""
+        true, n = sparse.csr_array(self.returns.successors), self.phi.shape[1]
+        size, pieces = max(2**17 // n, 16), []
+        for first in range(0, true.shape[0], size):
+            part = true[first : first + size].tocoo()
+            places = part.row.astype(np.int64) * n + part.col
+            pieces.append((self.phi[first : first + size], places, part.data))
+        return pieces
+
     def _squared_distance(self, learner: Learner) -> float:
         """‖ΦΘ − Ψ‖², without a (states, n) array where the learner has factors."""
         from sr.learners.inputs import matmul  # computing the truth need not wait for numba
@@ -117,10 +128,11 @@ class Truth:
             codes = matmul(self.phi, left)
             rest = codes @ (right.T @ right) - 2 * matmul(true, right)
             return float(np.vdot(codes, rest)) + self._squared_norm
-        total, size = 0.0, max(2**21 // true.shape[1], 1)
-        for first in range(0, true.shape[0], size):
-            gap = learner.predict(self.phi[first : first + size]) - true[first : first + size]
-            total += float(np.vdot(gap, gap))
+        total = 0.0
+        for phi, places, values in self._pieces:
+            gap = np.array(learner.predict(phi), dtype=np.float64).ravel()
+            gap[places] -= values
+            total += float(gap @ gap)
         return total
 
 

@@ -10,6 +10,7 @@ from sr import checks
 from sr.arrays import Array, Matrix
 from sr.kernels.block import Stream, Trace
 from sr.kernels.low_rank import learn_low_rank
+from sr.kernels.vectors import aligned_zeros
 from sr.learners import svd_state
 from sr.learners.base import BlockLearner
 from sr.learners.inputs import matmul
@@ -88,6 +89,14 @@ class LowRankSR(BlockLearner):
         return matmul(phi, left) @ (right.T if weights is None else right.T @ weights)
 
 
+def _side_by_side(a: Array, b: Array) -> Array:
+    """[a, b], with zero columns added so that every row starts on a cache line."""
+    width = a.shape[1] + b.shape[1]
+    both = aligned_zeros(len(a), width + -width % 8)
+    np.concatenate([a, b], axis=1, out=both[:, :width])
+    return both
+
+
 class DeferredSR(LowRankSR):
     """Θ = UΣVᵀ + ABᵀ. Each step fills a column of A and B, and the SVD is updated when all
     `buffer` columns are full: O(nk) a step, amortised, with the default buffer of `rank`.
@@ -111,7 +120,7 @@ class DeferredSR(LowRankSR):
     def _current_factors(self) -> tuple[Array, Array]:
         w, v = svd_state.in_feature_order(self._state)
         a, b = self._waiting_update(self.alpha, lambda rows, x: (x @ w[rows]) @ v.T)
-        return np.hstack([w, a]), np.hstack([v, b])
+        return _side_by_side(w, a), _side_by_side(v, b)
 
 
 class IncrementalSR(LowRankSR):
