@@ -24,11 +24,10 @@ def _three_calls() -> float:
         return seconds(lambda: [peers.log(client, "0", params, points) for _ in range(50)]) / 50
 
 
-def _besides_the_learner() -> float:
-    """A default trial with a seed of its own, so that nothing but the truth is shared."""
-    trials = make_plan(parse(["seeds=11"])).trials
+def _besides_the_learner(*words: str) -> float:
+    trials = sorted(make_plan(parse(words)).trials, key=lambda trial: trial.seed)
     truth = worker.compute_truth(trials[0].config)
-    worker.run_trial(trials.pop(), truth)
+    worker.run_trial(trials[0]._replace(seed=99), truth)
     results = []
     total = seconds(lambda: results.extend(worker.run_trial(trial, truth) for trial in trials))
     learning = sum(step * us / 1e6 for r in results for step, us in r.metrics["update_us"][-1:])
@@ -77,9 +76,18 @@ def main() -> None:
     )
     row("first compilation, seconds", f"smoke {cold:.1f} s cold", cold - smoke, most=20)
 
-    own, ray, calls = _besides_the_learner(), _ray_task(), _three_calls()
-    figures = f"{1e3 * own:.0f} ms + Ray {1e3 * ray:.1f} ms, {1e3 * calls:.0f} ms"
-    row("a trial besides its learner / three calls", figures, (own + ray) / calls, most=2)
+    ray, calls = _ray_task(), _three_calls()
+    shared = (
+        "alpha=logspace(0.003,0.03,24)"  # as many trials a seed as a worker of the default grid
+    )
+    for work, words, most in (
+        ("a trial besides its learner / three calls", [shared], 2),
+        ("  if no other trial shares its seed", ["seeds=11"], 0),
+        ("  for the dense learner", ["learner=dense", shared], 0),
+    ):
+        own = _besides_the_learner(*words)
+        figures = f"{1e3 * own:.0f} ms + Ray {1e3 * ray:.1f} ms, {1e3 * calls:.0f} ms"
+        row(work, figures, (own + ray) / calls, most=most)
 
     small, large = (timed("benchmarks.overheads", tiles) for tiles in (10, 100))
     (small_us, _), (large_us, peak) = (map(float, [*t.marks][-1].split()) for t in (small, large))
