@@ -10,7 +10,7 @@ from sweep.config.plan import Plan
 from sweep.errors import BadInput
 from sweep.execution import worker
 from sweep.reporting.figures import draw_curves
-from sweep.reporting.style import Plot, panels, series
+from sweep.reporting.style import Plot, logarithmic, panels, series
 from sweep.studies.drawing import draw_bars
 from sweep.studies.lab import Finding, Lab
 from sweep.trial import Config, Trial
@@ -53,8 +53,9 @@ def run(lab: Lab) -> Iterator[Finding]:
         effects = {key: rounding_effects(configs[key]) for key in healthy.index}
         for i, effect in enumerate(effects.values()):
             rounding.plot(np.arange(_SHORT_RUNS) + 1, np.sort(effect), **series(i))
-        rounding.set(yscale="log", xticks=range(0, _SHORT_RUNS + 1, 5))
-        rounding.set(xlabel="short runs, sorted", ylabel="effect of α's last bit on φᵀΘ (relative)")
+        logarithmic(rounding, "y")
+        rounding.set_xticks(range(0, _SHORT_RUNS + 1, 5))
+        rounding.set(xlabel="short runs, sorted", ylabel="effect of α's last bit on φᵀΘ")
 
         bars = rows.groupby("learner").update_us.mean().reset_index().assign(interval=0.0)
         draw_bars(cost, bars, "learner", "update_us", "learner CPU time a step (µs)")
