@@ -1,6 +1,7 @@
 """Turning SIGINT and SIGTERM into `Stopped`, at a moment when nothing can be lost."""
 
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,10 +22,12 @@ class Signals:
 
     def __enter__(self) -> "Signals":
         self._before = {number: signal.getsignal(number) for number in _SIGNALS}
+        self._report, sys.unraisablehook = sys.unraisablehook, self._unraisable
         self.install()
         return self
 
     def __exit__(self, *_: object) -> None:
+        sys.unraisablehook = self._report
         for number, handler in self._before.items():
             if self._usable and handler is not None:
                 signal.signal(number, handler)
@@ -39,6 +42,11 @@ class Signals:
             self.received = number
             if not self._held:
                 self.check()
+
+    def _unraisable(self, event: Any) -> None:
+        """`Stopped` cannot leave a fork hook or a `__del__`, but `check` will raise it again."""
+        if event.exc_type is not Stopped:
+            self._report(event)
 
     def check(self) -> None:
         if self.received is not None:

@@ -14,6 +14,8 @@ import psutil
 import pytest
 
 import sweep
+from sweep.errors import Stopped
+from sweep.signals import Signals
 from tests.sweep.helpers import (
     ROOT,
     SLOW,
@@ -77,6 +79,18 @@ def test_a_signal_in_the_middle_of_a_write(number, send, shell):
 
     assert kept <= int(re.search(r"(\d+) reused", shell.run(*grid))[1]) < 24
     assert_whole(database, *grid)
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_a_signal_where_python_ignores_exceptions_is_quiet_and_not_lost():
+    class Doomed:
+        def __del__(self):
+            signal.raise_signal(signal.SIGINT)
+
+    with Signals() as signals:
+        Doomed()
+        with pytest.raises(Stopped):
+            signals.check()
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -202,9 +216,9 @@ def test_awkward_paths_a_read_only_install_and_one_usable_core(shell):
 
     def raylet():
         with suppress(psutil.Error):
-            return [" ".join(p.cmdline()) for p in driver.family() if p.name() == "raylet"]
+            return " ".join(w for p in driver.family() if p.name() == "raylet" for w in p.cmdline())
 
-    assert "CPU,1," in until(raylet)[0]
+    assert "CPU,1," in until(raylet)
     assert "Compiling" not in driver.end()
     assert_whole(shell.folder / "mes résultats/mlflow.db", *SMALL, "seeds=2")
     assert set(install.rglob("*")) == before
