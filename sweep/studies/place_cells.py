@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.ticker import MaxNLocator
 from scipy.sparse.csgraph import shortest_path
 
 import sr
@@ -56,7 +57,8 @@ def run(lab: Lab) -> Iterator[Finding]:
                     grid[column].set(xlabel="position along the track", ylabel="expected visits")
                 else:
                     axes = grid[index * len(cells) + column]
-                    figure.colorbar(draw_map(axes, env, field, label), label="expected visits")
+                    image = draw_map(axes, env, field, label)
+                    figure.colorbar(image, label="expected visits", ticks=MaxNLocator(4))
         if is_track:
             grid[0].legend()
         yield Finding(Plot("", setting.title, figure), pd.DataFrame(rows))

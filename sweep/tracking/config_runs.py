@@ -16,6 +16,9 @@ from sweep.trial import ERROR_CAP, describe, digest
 if TYPE_CHECKING:
     from sweep.tracking.store import Store
 
+# The UI cuts long numbers short, which would hide an exponent.
+_ROUNDED = {"orthogonality_error", "condition_number", "update_us", "svd_median_us", "svd_p99_us"}
+
 
 def publish(store: "Store", ledger: Ledger, planned: list[str]) -> None:
     """Bring the `planned` configurations' runs up to date with all of their stored seeds."""
@@ -56,8 +59,10 @@ def _record(store: "Store", row: Any, trials: list[Run], measured: list[str]) ->
     bounds = [f"{error}_{side}" for error in ERRORS for side in ("low", "high")]
     values = {name: row[name] for name in [*measured, *bounds] if pd.notna(row.get(name))}
     values["diverged_share"] = row.diverged / row.seeds
-    if row.diverged:
-        values |= dict.fromkeys(ERRORS, ERROR_CAP)
+    for name in _ROUNDED & values.keys():
+        values[name] = f"{values[name]:.4g}"
+    if row.diverged:  # the cap sorts it last; in any other error it would only flatten the charts
+        values["value_error"] = ERROR_CAP
     record.metrics |= {name: [(config.settings["steps"], float(v))] for name, v in values.items()}
     if not row.diverged:
         record.metrics["value_error"] = _mean(

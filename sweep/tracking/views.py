@@ -1,14 +1,15 @@
 """Links into MLflow's UI that open on the right runs, columns and charts.
 
-The saved-view format is MLflow's internal one; tests/sweep/test_ui.py checks it in a browser.
+The saved-view format is MLflow's internal one; tests/sweep/test_report.py checks it in a browser.
 """
 
 import json
+import math
 from typing import TYPE_CHECKING, Any
 
 from sweep.analysis.problem import problem_titles, varying
 from sweep.tracking.records import NUMERIC, Run
-from sweep.trial import LEARNER_AXES
+from sweep.trial import ERROR_CAP, LEARNER_AXES
 
 if TYPE_CHECKING:
     from sweep.tracking.store import Store
@@ -33,7 +34,7 @@ def links(store: "Store", address: str) -> list[tuple[str, str]]:
         list(latest_first.items())[:_MOST_LINKS], key=lambda item: item[1]
     ):
         name = f"sr-{problem}"
-        view = _view(kind, problem, [run for run in runs if run.tags["problem"] == problem])
+        view = _view(store, kind, problem, [run for run in runs if run.tags["problem"] == problem])
         store.tag_experiment(f"mlflow.sharedViewState.{name}", json.dumps(view))
         found.append((title, f"{base}?{_WORKFLOW}&viewStateShareKey={name}"))
     reports = [run for run in store.runs("summary") if run.status in ("FINISHED", "FAILED")]
@@ -43,10 +44,18 @@ def links(store: "Store", address: str) -> list[tuple[str, str]]:
     return (found or [("Runs", f"{base}?{_WORKFLOW}")]) + report
 
 
-def _view(kind: str, problem: str, runs: list[Run]) -> dict[str, Any]:
+def _view(store: "Store", kind: str, problem: str, runs: list[Run]) -> dict[str, Any]:
     params = dict.fromkeys([*LEARNER_AXES, "gamma", *varying([run.config for run in runs])])
     charts: list[dict[str, Any]] = [
-        {"type": "LINE", "metricKey": "value_error", "xAxisKey": "step", "scaleType": "log"},
+        {
+            "type": "LINE",
+            "metricKey": "value_error",
+            "xAxisKey": "step",
+            "scaleType": "log",
+            "range": _healthy_range(store, runs),
+            "lineSmoothness": 0,
+            "useGlobalLineSmoothing": False,
+        },
         *(
             {"type": "SCATTER", "xaxis": _metric(x), "yaxis": _metric(y)}
             for x, y in (
@@ -66,7 +75,7 @@ def _view(kind: str, problem: str, runs: list[Run]) -> dict[str, Any]:
         "orderByAsc": True,
         "selectedColumns": columns,
         "columnOrder": [*columns, "runDateAndNestInfo", "duration"],
-        "columnWidths": dict.fromkeys(settings, 85) | dict.fromkeys(metrics, 135),
+        "columnWidths": dict.fromkeys(settings, 80) | dict.fromkeys(metrics, 135),
         "runsHiddenMode": "SHOW_ALL",
         "compareRunCharts": [
             {**chart, **shared, "uuid": f"sr-{i}"} for i, chart in enumerate(charts)
@@ -75,6 +84,16 @@ def _view(kind: str, problem: str, runs: list[Run]) -> dict[str, Any]:
             {"uuid": "sr", "name": "Sweep", "display": True, "isReordered": True}
         ],
     }
+
+
+def _healthy_range(store: "Store", runs: list[Run]) -> dict[str, float]:
+    """Powers of ten between which the curves lie, leaving out the cap of diverged runs."""
+    healthy = [run for run in runs if 0 < run.metrics.get("value_error", 0) < ERROR_CAP]
+    if not healthy:
+        return {}
+    errors = [run.metrics["value_error"] for run in healthy]
+    errors += [error for _, error in store.curve(healthy[0].id, "value_error")[:1] if error]
+    return {"yMin": math.log10(min(errors) / 1.5), "yMax": math.log10(max(errors) * 1.5)}
 
 
 def _metric(key: str) -> dict[str, str]:
