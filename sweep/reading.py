@@ -46,9 +46,8 @@ class Stored:
         for run in runs:
             for metric in (name for name in CURVES if name in run.metrics):
                 for step, value in self.store.curve(run.id, metric):
-                    rows.setdefault((run.id, step), {"run_id": run.id, "step": step})[metric] = (
-                        value
-                    )
+                    row = rows.setdefault((run.id, step), {"run_id": run.id, "step": step})
+                    row[metric] = value
         points = pd.DataFrame(
             [rows[key] for key in sorted(rows)], columns=["run_id", "step", *CURVES]
         )

@@ -9,10 +9,11 @@ count, so a reader never sees half a result. One sweep at a time writes to a SQL
 import itertools
 import logging
 import os
+import sqlite3
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -68,7 +69,7 @@ class Store:
             sqlalchemy.create_engine(uri, connect_args={"connect_timeout": 4}).connect().close()
         elif not database.exists():  # built aside, so that a kill cannot leave half a schema
             draft = database.with_name(f"{database.name}.{os.getpid()}.new")
-            MlflowClient(sqlite_uri(draft))
+            _create_database(draft)
             draft.replace(database)
         return MlflowClient(uri)
 
@@ -202,6 +203,19 @@ class Store:
                 if any(file.path == name for file in self._patiently(listed)):
                     self._patiently(lambda: self._client.download_artifacts(run.id, name, scratch))
             return (folder / name).read_text("utf-8") if (folder / name).exists() else None
+
+
+def _create_database(path: Path) -> None:
+    """Without statistics, SQLite finds one run's curve by scanning that metric in every run.
+
+    So they are fixed here: the rows in all, then the rows that share each prefix of the index.
+    """
+    MlflowClient(sqlite_uri(path))
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript(
+            "ANALYZE sqlite_master; INSERT INTO sqlite_stat1 VALUES"
+            "('metrics', 'sqlite_autoindex_metrics_1', '1000000 100000 20 1 1 1 1')"
+        )
 
 
 def _probe(uri: str) -> None:

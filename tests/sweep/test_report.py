@@ -112,7 +112,7 @@ def test_the_ui_opens_on_the_sorted_configurations_and_the_report(results, shell
 
         page.goto(f"{runs}&compareRunsMode=CHART")
         page.get_by_text("param.rank vs. transfer_error").wait_for()
-        curve_ticks = page.locator(".js-plotly-plot").first.locator(".ytick")
+        curve_ticks = page.locator(".js-plotly-plot", has_text="Step").first.locator(".ytick")
         assert max(map(float, until(curve_ticks.all_text_contents))) < 1000  # not up to the cap
         page.goto(report)
         page.frame_locator("iframe").get_by_text("The answer").wait_for()

@@ -22,11 +22,10 @@ def test_a_sweep_is_stored_then_reused_then_extended(shell):
     assert "12/12 done, 4 diverged, 0 failed" in output and "on 2 fresh seeds" in output
     assert not re.search(r"INFO|WARN|\x1b|\.cc:|Warning: [^t]", output)
     assert_whole(database, *GRID)
-    assert [len(stored(database, kind)) for kind in ("config", "confirmation", "summary")] == [
-        6,
-        2,
-        1,
-    ]
+    counts = [len(stored(database, kind)) for kind in ("config", "confirmation", "summary")]
+    assert counts == [6, 2, 1]
+    one_curve = "select * from metrics where run_uuid = '' and key = '' order by timestamp, step"
+    assert "run_uuid=?" in str(query(database, f"explain query plan {one_curve}"))
     assert query(database, "select max(abs(value)), max(is_nan) from metrics") == [(ERROR_CAP, 0)]
 
     trials, curves = sweep.load(results), sweep.load(results, curves=True)
