@@ -47,6 +47,14 @@ def inner(function: Function) -> Function:
     return cast(Function, numba.njit(**options)(function))
 
 
+def spliced(function: Function) -> Function:
+    """An `inner` that is compiled as part of its caller.
+
+    LLVM optimises a callee again at each level above it, so this saves time near the top.
+    """
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, once a machine."""
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)

@@ -15,7 +15,7 @@ from sr.kernels.block import (
     operators,
     traces,
 )
-from sr.kernels.compiler import inner, kernel
+from sr.kernels.compiler import inner, kernel, spliced
 from sr.kernels.directions import by_cholesky, by_qr, express
 from sr.kernels.factors import Factors, cool, rotate_hot, warm
 from sr.kernels.native import nanoseconds
@@ -45,7 +45,7 @@ def _growth(right: Array, scale: float) -> float:
     return growth
 
 
-@inner
+@spliced
 def _absorb(state: State, block: Block, alpha: float, each_step: bool) -> None:
     """Fold one block into the factors."""
     factors, decay = state.factors, block.decay

@@ -74,7 +74,8 @@ def matmul(phi: Matrix, matrix: Array) -> Array:
     """phi @ matrix. For CSR input this is several times faster than SciPy's product."""
     if isinstance(phi, np.ndarray):
         return np.asarray(phi @ matrix)
-    matrix = np.require(matrix, np.float64, ["C", "W"])
+    matrix = np.ascontiguousarray(matrix, np.float64).view()
+    matrix.flags.writeable = False  # as factors are, so that numba compiles for one type
     out, (states, features) = np.zeros((phi.shape[0], matrix.shape[1])), map(np.arange, phi.shape)
     add_sparse_product(as_rows("phi", phi), matrix, features, out, states)
     return out

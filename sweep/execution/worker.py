@@ -4,12 +4,13 @@ import io
 import math
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 import sr
+from sr.arrays import Flags, Matrix
 from sr.features import UnitCube
 from sr.sampling import Transitions
 from sr.truth import Truth
@@ -19,6 +20,9 @@ from sweep.trial import ERROR_CAP, Config, Trial
 
 _FAR_BEYOND = 10  # times the largest true value: the RMS error that counts as divergence
 _FAR_BEYOND_RELATIVE = 100
+_MOST_SHARED = 3e6  # entries of Φ kept for the next trial: with Φ′, at most 100 MB
+
+Batch = tuple[Matrix, Matrix, Flags, Flags]  # the arguments of `update`
 
 _latest: dict[str, tuple[Any, Any]] = {}
 _compiled: set[Any] = set()
@@ -56,13 +60,18 @@ def compute_truth(config: Config) -> Truth:
     return truth_in(world_of(config), config.settings)
 
 
-def feed(learner: Any, features: Any, steps: Transitions) -> float:
+def batches(features: Any, steps: Transitions) -> Iterator[Batch]:
+    for part in steps.chunks():
+        yield features(part.states), features(part.next_states), part.terminated, part.truncated
+
+
+def feed(learner: Any, stream: Iterable[Batch]) -> float:
     """Returns the CPU seconds that the learner took."""
     seconds = 0.0
-    for part in steps.chunks():
-        phi, phi_next = features(part.states), features(part.next_states)
+    for batch in stream:
+        own = [array.copy() for array in batch]  # a user's learner may write to them
         started = time.thread_time()
-        learner.update(phi, phi_next, part.terminated.copy(), part.truncated.copy())
+        learner.update(*own)
         seconds += time.thread_time() - started
     return seconds
 
@@ -72,9 +81,14 @@ def training(trial: Trial) -> Iterator[tuple[Any, int, float]]:
     settings, features = trial.config.settings, world_of(trial.config).features
     learner = build_learner(settings, features.n_features, trial.seed)
     steps, done, seconds = experience(trial), 0, 0.0
+    shared = _reuse("features", (trial.config.context, trial.seed), dict)
+    small = len(steps) * features(steps.states[:1]).size <= _MOST_SHARED
     for point in range(1, settings["evaluations"] + 1):
         step = len(steps) * point // settings["evaluations"]
-        seconds += feed(learner, features, steps[done:step])
+        stream = shared.get((done, step)) or batches(features, steps[done:step])
+        if small:
+            stream = shared[done, step] = list(stream)
+        seconds += feed(learner, stream)
         done = step
         yield learner, step, seconds
 
@@ -93,7 +107,7 @@ def _compile(trial: Trial) -> None:
     steps = experience(trial)[:block]
     key = settings["learner._target_"], settings["features._target_"], len(steps) == block
     if key not in _compiled:
-        feed(build_learner(settings, features.n_features, trial.seed), features, steps)
+        feed(build_learner(settings, features.n_features, trial.seed), batches(features, steps))
         _compiled.add(key)
 
 

@@ -38,7 +38,7 @@ def run(lab: Lab) -> Iterator[Finding]:
             steps = sr.sample(env, policy, settings["steps"], seed, settings["time_limit"])
             for label, config in setting.learners.items():
                 learner = build_learner(config.settings, features.n_features, seed)
-                worker.feed(learner, features, steps)
+                worker.feed(learner, worker.batches(features, steps))
                 shown[label] = learner.values(rollouts.phi, rollouts.weights)
                 error = rollouts.value_errors(shown[label])["transfer_error"]
                 rows.append({"learner": label, "return_error": error})
