@@ -108,6 +108,12 @@ class Truth:
         )
 
     @cached_property
+    def _multipliers(self) -> list[Matrix]:
+        from sr.learners.inputs import Multiplier  # computing the truth need not wait for numba
+
+        return [Multiplier(self.phi), Multiplier(self.returns.successors)]
+
+    @cached_property
     def _pieces(self) -> list[tuple[Matrix, Indices, Array]]:
         """Φ, and Ψ's flat indices and values, for as many states at a time as stay in cache."""
         true, n = sparse.csr_array(self.returns.successors), self.phi.shape[1]
@@ -120,13 +126,10 @@ class Truth:
 
     def _squared_distance(self, learner: Learner) -> float:
         """‖ΦΘ − Ψ‖², without a (states, n) array where the learner has factors."""
-        from sr.learners.inputs import matmul  # computing the truth need not wait for numba
-
-        true = self.returns.successors
         if hasattr(learner, "factors"):
-            left, right = learner.factors()
-            codes = matmul(self.phi, left)
-            rest = codes @ (right.T @ right) - 2 * matmul(true, right)
+            (left, right), (phi, true) = learner.factors(), self._multipliers
+            codes = phi @ left
+            rest = codes @ (right.T @ right) - 2 * (true @ right)
             return float(np.vdot(codes, rest)) + self._squared_norm
         total = 0.0
         for phi, places, values in self._pieces:

@@ -46,7 +46,7 @@ def _growth(right: Array, scale: float) -> float:
 
 
 @spliced
-def _absorb(state: State, block: Block, alpha: float, each_step: bool) -> None:
+def _absorb(state: State, block: Block, alpha: float, each_step: bool | None) -> None:
     """Fold one block into the factors."""
     factors, decay = state.factors, block.decay
     b, k = len(decay), len(state.energy)
@@ -72,7 +72,7 @@ def _absorb(state: State, block: Block, alpha: float, each_step: bool) -> None:
         paste(phi, inside)
         paste(phi[:, k:], new.coordinates)
         coordinates = Coordinates(phi, diff_left, trace_left, trace_diff, trace_trace)
-        if each_step:
+        if each_step is not None:  # numba compiles only the branch that the type selects
             left, right, energy, dropped = truncate_each_step(state.energy, coordinates, alpha)
         else:
             left, right, energy, dropped = truncate_once(state.energy, coordinates, alpha)
@@ -96,7 +96,7 @@ def _absorb(state: State, block: Block, alpha: float, each_step: bool) -> None:
 def learn_low_rank(
     state: State,
     alpha: float,
-    each_step: bool,
+    each_step: bool | None,
     stream: Stream,
     first: int,
     size: int,

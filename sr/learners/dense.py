@@ -8,7 +8,7 @@ from sr.kernels.block import Stream
 from sr.kernels.dense import learn_dense
 from sr.kernels.vectors import aligned_zeros
 from sr.learners.base import BlockLearner
-from sr.learners.inputs import matmul
+from sr.learners.inputs import Multiplier
 
 _BLOCK = 16
 
@@ -45,7 +45,7 @@ class DenseSR(BlockLearner):
         theta, a, b = self._theta, self._memo[0], self._memo[1].T
         if weights is not None:
             theta, b = theta @ weights, b @ weights
-        result = matmul(phi, theta)
+        result = Multiplier(phi) @ theta
         if len(b):
-            result += matmul(phi, a) @ b
+            result += Multiplier(phi) @ a @ b
         return result

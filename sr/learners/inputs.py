@@ -11,6 +11,7 @@ from sr.arrays import Array, Flags, Matrix
 from sr.kernels.block import Stream
 from sr.kernels.rows import Rows, compress
 from sr.kernels.sparse import add_sparse_product
+from sr.kernels.vectors import aligned_zeros
 
 
 def as_matrix(name: str, phi: Matrix, n_features: int) -> Matrix:
@@ -70,15 +71,24 @@ def as_stream(phi: Matrix, phi_next: Matrix, discount: Array, decay: Array) -> S
     return Stream(as_rows("phi", phi), as_rows("phi_next", phi_next), discount, decay)
 
 
-def matmul(phi: Matrix, matrix: Array) -> Array:
-    """phi @ matrix. For CSR input this is several times faster than SciPy's product."""
-    if isinstance(phi, np.ndarray):
-        return np.asarray(phi @ matrix)
-    matrix = np.ascontiguousarray(matrix, np.float64).view()
-    matrix.flags.writeable = False  # as factors are, so that numba compiles for one type
-    out, (states, features) = np.zeros((phi.shape[0], matrix.shape[1])), map(np.arange, phi.shape)
-    add_sparse_product(as_rows("phi", phi), matrix, features, out, states)
-    return out
+class Multiplier:
+    """`Multiplier(phi) @ matrix`. For CSR input this is several times faster than SciPy."""
+
+    def __init__(self, phi: Matrix) -> None:
+        self._shape = phi.shape
+        self._phi = phi if isinstance(phi, np.ndarray) else as_rows("phi", phi)
+
+    def __matmul__(self, matrix: Array) -> Array:
+        states, features = self._shape
+        if len(matrix) != features:
+            raise ValueError(f"a factor has {len(matrix)} rows; expected {features}")
+        if isinstance(self._phi, np.ndarray):
+            return np.asarray(self._phi @ matrix)
+        matrix = np.ascontiguousarray(matrix, np.float64).view()
+        matrix.flags.writeable = False  # as factors are, so that numba compiles for one type
+        out: Array = aligned_zeros(states, matrix.shape[1])
+        add_sparse_product(self._phi, matrix, np.arange(features), out, np.arange(states))
+        return out
 
 
 def join(streams: Sequence[Stream]) -> Stream:

@@ -10,7 +10,7 @@ from sr.arrays import Array, Indices, Matrix
 from sr.kernels.block import Stream
 from sr.kernels.dense import accumulate_sums
 from sr.learners.base import BlockLearner
-from sr.learners.inputs import matmul
+from sr.learners.inputs import Multiplier
 
 _BLOCK = 40
 _CUTOFF = 1e-11  # features are linearly dependent; smaller singular values are rounding
@@ -54,7 +54,7 @@ class LeastSquaresSR(BlockLearner):
             self._solve_seconds = time.thread_time() - started
         seen, theta = self._memo
         if weights is not None:
-            return matmul(phi[:, seen], theta @ weights[seen])
+            return Multiplier(phi[:, seen]) @ (theta @ weights[seen])
         result = np.zeros(phi.shape)
-        result[:, seen] = matmul(phi[:, seen], theta)
+        result[:, seen] = Multiplier(phi[:, seen]) @ theta
         return result

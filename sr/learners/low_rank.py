@@ -13,7 +13,7 @@ from sr.kernels.low_rank import learn_low_rank
 from sr.kernels.vectors import aligned_zeros
 from sr.learners import svd_state
 from sr.learners.base import BlockLearner
-from sr.learners.inputs import matmul
+from sr.learners.inputs import Multiplier
 
 DRIFT_LIMIT = 1e-10
 
@@ -72,8 +72,9 @@ class LowRankSR(BlockLearner):
     def _absorb(
         self, state: svd_state.State, stream: Stream, first: int, size: int
     ) -> tuple[int, Trace]:
+        each_step = self._each_step or None
         return learn_low_rank(
-            state, self.alpha, self._each_step, stream, first, size, self._trace, self._local
+            state, self.alpha, each_step, stream, first, size, self._trace, self._local
         )
 
     def _learn(self, stream: Stream) -> None:
@@ -86,7 +87,7 @@ class LowRankSR(BlockLearner):
 
     def _apply(self, phi: Matrix, weights: Array | None) -> Array:
         left, right = self.factors()
-        return matmul(phi, left) @ (right.T if weights is None else right.T @ weights)
+        return Multiplier(phi) @ left @ (right.T if weights is None else right.T @ weights)
 
 
 def _side_by_side(a: Array, b: Array) -> Array:
