@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import sys
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -17,6 +18,7 @@ def cache_root() -> Path:
 
 @cache
 def cache_folder() -> Path:
-    """A folder named for the text of all the kernels."""
+    """A folder named for the text of all the kernels, and for what compiles them."""
     source = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    return cache_root() / hashlib.sha256(source + version("numba").encode()).hexdigest()[:16]
+    compiler = f"{sys.implementation.cache_tag} {version('numba')}".encode()
+    return cache_root() / hashlib.sha256(source + compiler).hexdigest()[:16]
