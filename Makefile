@@ -5,6 +5,7 @@ BIN := .venv/bin
 
 run: .venv/.run
 	$(BIN)/python -m sweep +grid
+	@echo 'To use these commands, first: source .venv/bin/activate'
 
 test: .venv/.dev
 	$(BIN)/python -m pytest -n 2 --dist worksteal

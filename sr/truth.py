@@ -17,7 +17,7 @@ from sr.sampling import TIME_LIMIT, Seed, Transitions, advance, observe, on_poli
 
 _TAIL = 1e-6  # rollouts stop when the discount falls below this
 _LONGEST = 20_000  # steps that an undiscounted rollout may take
-_FIT_STEPS = 50_000
+_FIT_STEPS = {True: 200_000, False: 50_000}  # by sparsity: a rarely active feature needs more
 
 
 @dataclass(frozen=True)
@@ -157,7 +157,10 @@ def ground_truth(
     state_seed, reward_seed, rollout_seed, fit_seed = np.random.SeedSequence(0).spawn(4)
     held_out = on_policy_states(env, policy, states, state_seed, time_limit)
     others = SmoothRewards(env, rewards, reward_seed)
-    fit = sample(env, policy, max(_FIT_STEPS, 4 * features.n_features), fit_seed, time_limit)
+    seen = observe(env, held_out)
+    phi = features(seen)
+    fit_steps = max(_FIT_STEPS[sparse.issparse(phi)], 4 * features.n_features)
+    fit = sample(env, policy, fit_steps, fit_seed, time_limit)
 
     if isinstance(env, Tabular):
         every = np.arange(env.n_states)
@@ -173,8 +176,6 @@ def ground_truth(
         )
         fit_returns, complete = _sampled_returns(fit, gamma)
 
-    seen = observe(env, held_out)
-    phi = features(seen)
     weights = fit_rewards(features, fit.states, _all_rewards(fit.rewards, fit.states, others))
     floor = math.nan
     if complete.any():

@@ -7,7 +7,7 @@ import joblib
 
 from sweep import cost
 from sweep.config.plan import Plan
-from sweep.progress import duration
+from sweep.progress import counted, duration
 from sweep.runner import open_store, reuse_note
 from sweep.tracking.ledger import Ledger
 from sweep.tracking.location import Location
@@ -31,10 +31,8 @@ def preview(plan: Plan) -> str:
     if ledger:
         done = ledger.complete | Outbox(plan.options).left_over()
         missing = [trial for trial in trials if trial.id not in done]
-    lines += [
-        "",
-        f"{len(plan.configs):,} configurations, {reuse_note(len(trials), missing, ledger)}",
-    ]
+    note = reuse_note(len(trials), missing, ledger)
+    lines += ["", f"{counted(len(plan.configs), 'configuration')}, {note}"]
     if missing:
         lines.append(_estimate(plan, missing, _pace(ledger) if ledger else {}))
     return "\n".join(lines)

@@ -1,7 +1,10 @@
 """The ways in which a command ends early, each with a message for the user."""
 
 import difflib
+import sysconfig
+import traceback
 from collections.abc import Iterable
+from pathlib import Path
 
 
 class BadInput(ValueError):
@@ -24,9 +27,23 @@ class Stopped(KeyboardInterrupt):
         self.status = 128 + signal_number
 
 
-def unknown(what: str, name: str, known: Iterable[str], value: str = "") -> BadInput:
+def located(error: Exception) -> str:
+    """The error, with the last line of the user's own code that it passed through."""
+    project = Path(__file__).parents[1]
+    folders = project / "sr", project / "sweep", *map(sysconfig.get_path, ("stdlib", "purelib"))
+    libraries = ("<", *(f"{folder}/" for folder in folders))
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [
+        f" at {f.filename}, line {f.lineno}" for f in frames if not f.filename.startswith(libraries)
+    ]
+    return (str(error) if isinstance(error, ValueError) else repr(error)) + "".join(own[-1:])
+
+
+def unknown(
+    what: str, name: str, known: Iterable[str], value: str = "", meant: str = ""
+) -> BadInput:
     known = sorted(known)
-    nearest = difflib.get_close_matches(name.lower(), known, n=1, cutoff=0.5)
+    nearest = [meant] if meant else difflib.get_close_matches(name.lower(), known, n=1, cutoff=0.5)
     hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
     given = f" (set to {value})" if value else ""
     return BadInput(f"unknown {what} '{name}'{given}.{hint} Allowed: {', '.join(known)}.")

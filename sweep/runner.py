@@ -11,7 +11,7 @@ from sweep.background import in_background
 from sweep.config.keys import Options
 from sweep.config.plan import Plan
 from sweep.errors import ServiceError, unknown
-from sweep.progress import Meter, say
+from sweep.progress import Meter, counted, say
 from sweep.signals import Signals
 from sweep.tracking import records, summary
 from sweep.tracking.ledger import Ledger
@@ -33,7 +33,8 @@ def open_store(options: Options, create: bool = False) -> "Store":
 
 
 def reuse_note(total: int, missing: Sequence[Trial], ledger: Ledger | None) -> str:
-    lines = [f"{total:,} trials: {total - len(missing):,} reused, {len(missing):,} to run."]
+    reused = total - len(missing)
+    lines = [f"{counted(total, 'trial')}: {reused:,} reused, {len(missing):,} to run."]
     for reason, count in (ledger.why_stale(missing) if ledger else {}).items():
         lines.append(f"{count:,} stored results are stale: {reason}.")
     return "\n".join(lines)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from sweep.commands import command, spell
 from sweep.parts import GROUPS, Settings
 
-NUMERICS = 1
+NUMERICS = 2
 """Raise this whenever a trial's result changes; tests/sweep/test_recorded.py says when."""
 
 FIRST_FRESH_SEED = 1_000_000_000  # confirmation seeds start here, beyond any `seeds=N`

@@ -1,4 +1,4 @@
-# python -m sweep env=frozen_lake rank=8
+# python -m sweep env=frozen_lake
 _target_: sr.Gym
 id: FrozenLake-v1
 _suggests_:

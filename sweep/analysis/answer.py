@@ -1,8 +1,12 @@
 """A sweep's answer: its problems, and what to run next."""
 
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -10,7 +14,7 @@ from sweep.analysis import wording
 from sweep.analysis.problem import DENSE, LEAST_SQUARES, Problem, problem_titles
 from sweep.analysis.statistics import summarise
 from sweep.analysis.table import trial_table
-from sweep.commands import command, with_axis
+from sweep.commands import command, spell, with_axis
 from sweep.tracking.ledger import Ledger
 from sweep.tracking.records import Run
 from sweep.tracking.summary import Scope
@@ -106,15 +110,22 @@ class Answer:
             )
         return notes
 
+    def _adding(self, key: str, values: Iterable[Any]) -> str:
+        """How to add values to an axis. No one command stands behind an answer from all sweeps."""
+        if not self.planned:
+            return f"# in its own sweep, add {key}={','.join(map(spell, values))}"
+        axis = [*self.trials[key].dropna().unique().tolist(), *values]
+        return with_axis(self.scope.arguments, key, sorted(set(axis)) if key == "alpha" else axis)
+
     def advice(self) -> list[Advice]:
-        found, arguments = [], self.scope.arguments
+        found = []
         if edges := [problem for problem in self.problems if problem.alphas_beyond_edge()]:
             alphas = {alpha for problem in edges for alpha in problem.alphas_beyond_edge()}
             where = "; ".join(problem.title for problem in edges[:_DETAILED])
             found.append(
                 Advice(
                     f"Warning: the best α is on the edge of the grid ({where}). Extend it:",
-                    with_axis(arguments, "alpha", sorted(alphas | set(self.trials.alpha.dropna()))),
+                    self._adding("alpha", sorted(alphas)),
                 )
             )
         swept = set(self.trials.get("learner._target_", []))
@@ -125,7 +136,7 @@ class Answer:
             found.append(
                 Advice(
                     f"To add {' and '.join(names[name] for name in absent)}:",
-                    with_axis(arguments, "learner", [*self.trials.learner.unique(), *absent]),
+                    self._adding("learner", absent),
                 )
             )
         return found
@@ -139,6 +150,9 @@ class Answer:
                 *(f"  {line}" for line in (wording.headline(problem), *details)),
             ]
         lines += self.caveats()
+        if sys.stdout.isatty():  # or the terminal would break lines in the middle of words
+            width = shutil.get_terminal_size().columns
+            lines = [textwrap.fill(line, width, subsequent_indent="    ") for line in lines]
         lines += [f"{advice.reason}\n  {advice.command}" for advice in self.advice()]
         return "\n".join(lines)
 

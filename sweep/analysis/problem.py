@@ -34,7 +34,7 @@ def problem_titles(configs: list[Config]) -> dict[str, str]:
     """A title for each problem id, with just enough in it to tell them apart."""
     examples = {config.problem: config for config in configs}
     keys = [key for key in varying([*examples.values()]) if key.partition(".")[0] in PROBLEM_KEYS]
-    keys = list(dict.fromkeys(["env", "gamma", *keys]))
+    keys = list(dict.fromkeys(["env", "env.id", "gamma", *keys]))
     return {problem: describe(config.settings, keys) for problem, config in examples.items()}
 
 
@@ -68,6 +68,12 @@ class Problem:
         return self.contenders.iloc[0] if len(self.contenders) else None
 
     @cached_property
+    def best_with_alpha(self) -> Any:
+        """The winner, unless that has no step size; None if no contender has one."""
+        rows = self.contenders.dropna(subset="alpha")
+        return rows.iloc[0] if len(rows) else None
+
+    @cached_property
     def ties(self) -> pd.DataFrame:
         if self.winner is None:
             return self.contenders
@@ -87,6 +93,11 @@ class Problem:
         best = self.configs.iloc[0] if self.winner is None else self.winner
         return self.configs[self.configs.context == best.context]
 
+    @property
+    def narrowed_to(self) -> str:
+        """The settings that `comparable` holds fixed, if it leaves any configuration out."""
+        return str(self.comparable.setting.iloc[0]) if self.configs.context.nunique() > 1 else ""
+
     def best_of_each(self, metric: str = "value_error") -> pd.DataFrame:
         """Each comparable learner and rank, at its own best α and λ for this metric."""
         rows = self.comparable[self.comparable.index.isin(self.contenders.index)]
@@ -104,12 +115,12 @@ class Problem:
         return int(close["rank"].min()) if len(close) else None
 
     def alphas_beyond_edge(self) -> list[float]:
-        """Two more values of α, if the winner's is the lowest or highest that was tried."""
-        if self.winner is None or pd.isna(self.winner.alpha):
+        """Two more values of α, if the best is the lowest or highest that was tried."""
+        if (best := self.best_with_alpha) is None:
             return []
-        tried = sorted(set(self.configs.alpha[self.configs.learner == self.winner.learner]))
-        if len(tried) < 2 or tried[0] < self.winner.alpha < tried[-1]:
+        tried = sorted(set(self.configs.alpha[self.configs.learner == best.learner]))
+        if len(tried) < 2 or tried[0] < best.alpha < tried[-1]:
             return []
-        edge, inner = tried[:2] if self.winner.alpha == tried[0] else tried[:-3:-1]
-        ratio = max(edge / inner, 2.0) if edge > inner else min(edge / inner, 0.5)
-        return [float(f"{edge * ratio**power:.2g}") for power in (1, 2)]
+        sign, (low, high) = (-1, tried[:2]) if best.alpha == tried[0] else (1, tried[-2:])
+        ratio = min(max(high / low, 2.0), 10**0.5)
+        return [float(f"{best.alpha * ratio ** (sign * power):.2g}") for power in (1, 2)]

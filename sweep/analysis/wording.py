@@ -36,17 +36,21 @@ def details(problem: Problem) -> Iterator[str]:
         return
     if problem.confirmation is not None and problem.confirmation.diverged:
         yield "Warning: it diverged on a fresh seed, so it is not safe. Prefer a smaller α."
+    if pd.isna(problem.winner.alpha) and (tuned := problem.best_with_alpha) is not None:
+        yield f"Best with a step size: {tuned.label}, value error {estimate(tuned)}."
     if len(problem.contenders) > 1 and problem.winner.seeds > 1:
         ties = list(problem.ties.label)
         more = f" and {len(ties) - 2} more" if len(ties) > 2 else ""
         yield f"Tied on paired seeds: {'; '.join(ties[:2]) or 'none'}{more}."
+    where = problem.narrowed_to and f" with {problem.narrowed_to}"
     if problem.baseline(DENSE) is not None and problem.comparable["rank"].notna().any():
         task, others = (problem.enough_rank(m) or "none" for m in ("value_error", "transfer_error"))
         yield (
-            f"Smallest rank within {100 * problem.tolerance:g}% of dense: {task} for the task's "
-            f"reward, {others} for other rewards."
+            f"Smallest rank within {100 * problem.tolerance:g}% of dense{where}: "
+            f"{task} (task reward), {others} (other rewards)."
         )
-    yield f"Error by source: {', '.join(f'{name} {value}' for name, value in sources(problem))}."
+    errors = (f"{number(error)} {name}" for name, error in sources(problem))
+    yield f"Error by source{where}: {', '.join(errors)}."
     if (noise := problem.winner.truth_standard_error) > 0:
         yield f"The true values have a standard error of {number(noise)}, which errors include."
     if len(unstable := problem.configs[problem.configs.diverged > 0]):
@@ -54,13 +58,13 @@ def details(problem: Problem) -> Iterator[str]:
         yield f"Unstable: {len(unstable):,} of {len(problem.configs):,} configurations{start}."
 
 
-def sources(problem: Problem) -> list[tuple[str, str]]:
+def sources(problem: Problem) -> list[tuple[str, float]]:
     """From the least error that the features allow to that of the lowest ranks."""
     floor = problem.winner.get("feature_floor")
-    found = [] if pd.isna(floor) else [("features", number(floor))]
-    for name, target in (("TD fixed point", LEAST_SQUARES), ("dense", DENSE)):
-        if (row := problem.baseline(target)) is not None:
-            found.append((name, number(row.value_error)))
-    ranks = problem.best_of_each().groupby("rank").value_error.min().iloc[::-1]
+    found = [] if pd.isna(floor) else [("features", round(floor, 7))]  # below that, only rounding
+    best, names = problem.best_of_each(), {LEAST_SQUARES: "TD fixed point", DENSE: "dense"}
+    unranked = best[best["rank"].isna()].sort_values("value_error").drop_duplicates("target")
+    found += [(names.get(row.target, row.family), row.value_error) for row in unranked.itertuples()]
+    ranks = best.groupby("rank").value_error.min().iloc[::-1]
     spread = ranks.iloc[:: -(-len(ranks) // 6) or 1]
-    return found + [(f"rank {rank}", number(error)) for rank, error in spread.items()]
+    return found + [(f"at rank {rank}", error) for rank, error in spread.items()]

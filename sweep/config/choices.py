@@ -15,7 +15,7 @@ from sweep.commands import spell
 from sweep.config.keys import LEARNER_KEYS, Axis, Kind, as_axis
 from sweep.config.request import Request, defaults, flatten, read_beside_code
 from sweep.config.syntax import bundled, composed
-from sweep.errors import BadInput, unknown
+from sweep.errors import BadInput, located, unknown
 
 Axes = dict[str, Axis]
 
@@ -115,7 +115,10 @@ def _resolve(key: str, target: str) -> Any:
     try:
         factory = pkgutil.resolve_name(target)
     except Exception as error:  # importing runs the user's code
-        raise BadInput(f"{key}={target} cannot be imported: {error!r}.") from error
+        raise BadInput(
+            f"{key}={target} cannot be imported: {located(error)}. Modules are found in the "
+            "working folder, beside the YAML file and among installed packages."
+        ) from error
     if not callable(factory):
         raise BadInput(f"{key}={target} is not allowed: use a class or a function.")
     return factory

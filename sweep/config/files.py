@@ -11,7 +11,8 @@ from sweep.config.keys import TEXT_KEYS
 from sweep.config.syntax import parse_value
 from sweep.errors import BadInput
 
-_SWEEP = re.compile(r"(range|choice|logspace|interval)\(.*\)|[\w.+-]+(\s*,\s*[\w.+-]+)+")
+# With NumPy's spellings, so that those are refused with the forms that do work.
+_SWEEP = re.compile(r"[\w.]*(range|choice|space|interval)\(.*\)|[\w.+-]+(\s*,\s*[\w.+-]+)+")
 
 
 def read(path: Path) -> dict[str, Any]:
@@ -25,7 +26,10 @@ def read(path: Path) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         since = f" ({error.context} from line {m.line + 1})" if (m := error.context_mark) else ""
-        raise BadInput(f"{path}, line {line}: broken YAML: {error.problem}{since}.") from error
+        raise BadInput(
+            f"{path}, line {line}: broken YAML: {error.problem}{since}. This line and those before "
+            "it must read 'key: value', with a space after the colon."
+        ) from error
     except yaml.YAMLError as error:
         raise BadInput(f"{path} is not UTF-8 text: {str(error).splitlines()[0]}.") from error
     if not content or not isinstance(content, dict):

@@ -13,7 +13,7 @@ from sr.envs.tabular import Tabular
 from sr.sampling import observe
 from sweep import parts
 from sweep.commands import spell
-from sweep.errors import BadInput
+from sweep.errors import BadInput, located
 from sweep.parts import Settings
 
 _PROTOCOLS = {
@@ -33,8 +33,7 @@ def _blame(settings: Settings, group: str) -> Iterator[None]:
         setting = f"{group}.{error.name}={spell(error.value)}"
         raise BadInput(f"{setting} is not allowed: use {error.allowed}.") from error
     except Exception as error:  # the user's own code may raise anything
-        reason = error if isinstance(error, ValueError) else repr(error)
-        raise BadInput(f"{group}={settings[group]} does not work: {reason}.") from error
+        raise BadInput(f"{group}={settings[group]} does not work: {located(error)}.") from error
 
 
 def _require(part: Any, group: str) -> None:

@@ -62,7 +62,8 @@ SEED = _whole(0, 2 * FIRST_FRESH_SEED)
 
 OPTION_KEYS = {
     "seeds": Kind(
-        _whole(1, MOST_TRIALS).type, f"one count, from 1 to the limit of {MOST_TRIALS:,}"
+        _whole(1, MOST_TRIALS).type,
+        f"one count, from 1 to the limit of {MOST_TRIALS:,}, or name particular seeds with `seed`",
     ),
     "confirm": _whole(0, 10_000),
     "tolerance": Kind(Annotated[float, Field(ge=0)], "a share of at least 0, such as 0.1"),

@@ -73,7 +73,7 @@ def make_plan(request: Request) -> Plan:
     local = request.options.ray_address is None
     configs: dict[str, Config] = {}
     for branch in branches:
-        for config in _expand(branch, local):
+        for config in _expand(branch, local, {"rank", "learner.rank"}.isdisjoint(given)):
             configs.setdefault(config.id, config)
     sources = {name: source for choice in chosen for name, source in choice.sources.items()}
     return Plan(request.arguments, request.options, list(configs.values()), list(seeds), sources)
@@ -115,7 +115,17 @@ def _variants(branch: _Branch, group: str) -> Iterator[tuple[dict[str, Any], dic
         yield from ((point, code) for point in points(choice.axes))
 
 
-def _expand(branch: _Branch, local: bool) -> Iterator[Config]:
+def _expand(branch: _Branch, local: bool, rank_left_open: bool) -> Iterator[Config]:
+    usual_rank = defaults()["rank"] if rank_left_open else None
+
+    def fitted(learner: dict[str, Any], n: int) -> dict[str, Any]:
+        """The default rank gives way to a small n, and the default buffer follows the rank."""
+        if learner.get("rank", 0) == usual_rank:
+            learner = learner | {"rank": min(learner["rank"], n)}
+        return learner | (
+            {"buffer": learner.get("rank")} if learner.get("buffer", 0) is None else {}
+        )
+
     ((env, env_code),) = _variants(branch, "env")
     policies = list(_variants(branch, "policy"))
     for policy, _ in policies:
@@ -130,17 +140,16 @@ def _expand(branch: _Branch, local: bool) -> Iterator[Config]:
             largest[key] = max(value or 0 for value in choice.axes[key])
         inspection.check_learner(largest)
         for _, _, n in features:
-            _check_fits(largest | {key: max(axis) for key, axis in branch.common.items()}, n, local)
+            longest = {key: max(axis) for key, axis in branch.common.items()}
+            _check_fits(fitted(largest, n) | longest, n, local)
 
     for common in points(branch.common):
         common["evaluations"] = min(common["evaluations"], common["steps"])
         for policy, policy_code in policies:
             for phi, phi_code, n in features:
                 for learner, learner_code in _variants(branch, "learner"):
-                    if learner.get("buffer", 0) is None:
-                        learner["buffer"] = learner.get("rank")
                     code = env_code | policy_code | phi_code | learner_code
-                    yield Config(learner | common | env | policy | phi, code, n)
+                    yield Config(fitted(learner, n) | common | env | policy | phi, code, n)
 
 
 def _check_fits(settings: Settings, n: int, local: bool) -> None:

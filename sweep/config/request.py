@@ -23,6 +23,7 @@ from sweep.errors import BadInput, unknown
 from sweep.parts import GROUPS
 
 _KNOWN = {*GROUPS, *LEARNER_KEYS, *TRIAL_KEYS, *OPTION_KEYS, "seed"}
+_SYNONYMS = dict.fromkeys(["lr", "learning_rate", "step_size"], "alpha") | {"discount": "gamma"}
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,10 @@ def parse(arguments: Sequence[str], base: Path | None = None) -> Request:
 
     in_file: dict[str, Any] = {}
     for path in grids:
-        in_file = _overlay(in_file, flatten(read_beside_code(path)))
+        content = flatten(read_beside_code(path))
+        if content.get("seed") is not None and "seeds" in content:
+            raise BadInput(f"{path} sets both `seed` and `seeds`: keep the seeds or their count.")
+        in_file = _overlay(in_file, content)
     given = _overlay(in_file, typed)
     return Request(tuple(arguments), given, in_file, _options({**defaults(), **given}))
 
@@ -92,9 +96,17 @@ def _overlay(lower: dict[str, Any], upper: dict[str, Any]) -> dict[str, Any]:
     for key, value in upper.items():
         group, _, parameter = key.partition(".")
         if key not in _KNOWN and not (group in GROUPS and parameter):
-            raise unknown("key", key, _KNOWN, redact(spell(value))[:80])
+            raise unknown("key", key, _KNOWN, redact(spell(value))[:80], _meant(key))
         merged[group if parameter == "_target_" else key] = value
     return merged
+
+
+def _meant(key: str) -> str:
+    """Our name for a key that is spelled well: a synonym, or a parameter without its group."""
+    for group in GROUPS:
+        if any(key in files.read(path) for path in (CONF / group).glob("*.yaml")):
+            return f"{group}.{key}"
+    return _SYNONYMS.get(key, "")
 
 
 def _unquoted(text: str) -> str:

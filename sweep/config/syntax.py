@@ -46,12 +46,17 @@ def parse_value(key: str, text: str) -> Any:
         return _logspace(key, text, match[1].split(","))
     if not text.strip():
         return Axis()
+    if re.fullmatch(r"\d{1,3}(,\d{3})*,0\d\d(,\d{3})*", text):
+        raise BadInput(
+            f"{key}={text} is not allowed: commas separate values, so write "
+            f"{text.replace(',', '')} for one number."
+        )
     try:
         value = OverridesParser.create().parse_overrides([f"key={text.strip()}"])[0]._value
     except HydraException as error:
         raise BadInput(
-            f"{key}={text} cannot be read ({str(error).splitlines()[0]}). Use a,b or [a,b] or "
-            f'range(start,stop,step) or logspace(first,last,count), and "quotes" round other text.'
+            f"{key}={text} cannot be read. Use a,b or [a,b] with no spaces, or "
+            'range(start,stop,step) or logspace(first,last,count), and "quotes" round other text.'
         ) from error
     if isinstance(value, RangeSweep):
         return _range(key, text, value)

@@ -42,7 +42,10 @@ def plots(answer: Answer, problem: Problem, store: "Store") -> Iterator[Plot]:
             svd_health(problem, store),
             learned_against_true(answer, problem, store),
         ]
-    return filter(None, drawn)
+    for plot in filter(None, drawn):
+        if problem.narrowed_to and plot.name != "settings":
+            plot.figure.suptitle(problem.narrowed_to, fontsize=9)
+        yield plot
 
 
 def _spread(rows: pd.DataFrame, most: int = _MOST_LINES) -> pd.DataFrame:
@@ -239,5 +242,6 @@ def learned_against_true(answer: Answer, problem: Problem, store: "Store") -> Pl
         figure.colorbar(axes.scatter(*table[names].T.to_numpy(), size, values, lw=0, **colours))
         axes.set(xlabel=names[0], ylabel=names[1], title=name)
         axes.yaxis.set_inverted(names[1] == "row")
+        axes.locator_params(integer=names[1] == "row")
     caption = f"True and learned values at the held-out states, for {problem.winner.label}, seed 0."
     return Plot("values", caption, figure)

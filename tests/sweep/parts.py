@@ -39,3 +39,10 @@ class Threads(sr.DenseSR):
 
 class NoPredict:
     def update(self, phi, phi_next, terminated, truncated): ...
+
+
+class Buggy:
+    n_features = 2
+
+    def __call__(self, states):
+        return statse  # noqa: F821

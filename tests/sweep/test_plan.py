@@ -44,6 +44,7 @@ def test_an_axis_that_a_learner_does_not_use_collapses():
         ("lambda=0.1,0.2,0.3", "λ=range(0.1,0.4,0.1)"),
         ("gamma=1 lambda=0", "lambda=0.0 γ=1.0"),
         ("rank=8", "rank=8 buffer=8 policy.epsilon=0 workers=1 output=elsewhere"),
+        ("env=frozen_lake", "env=frozen_lake rank=16"),
         ("learner=dense", "learner._target_=sr.learners.dense.DenseSR"),
         ("+grid rank=8", "rank=8 +grid=default"),
     ],
@@ -111,6 +112,11 @@ def test_a_file_as_people_save_it_gives_the_clean_plan(content, tmp_path):
         ("learner=no.such.Thing", "cannot be imported"),
         ("tracking_uri=ftp://me:secret@host", r"me:\*\*\*@host"),
         ("rank 8", "not a setting"),
+        ("tilings=4", "Did you mean 'features.tilings'"),
+        ("learning_rate=0.1", "Did you mean 'alpha'"),
+        ("steps=20,000", "write 20000"),
+        ("env=frozen_lake rank=32", "from 1 to 16"),
+        ("features=tests.sweep.parts.Buggy", r"NameError.* at .*parts.py, line \d+"),
     ],
 )
 def test_bad_input_names_the_key_the_value_and_what_is_allowed(words, message):
@@ -127,6 +133,9 @@ def test_bad_input_names_the_key_the_value_and_what_is_allowed(words, message):
         ("learner:\n", "learner"),
         ("buffer: ${rank}", "line 1"),
         ("", "key: value"),
+        ("rank:8\nseeds: 2", "space after the colon"),
+        ("lambda: np.linspace(0, 1, 5)", r"range\(start,stop,step\)"),
+        ("seed: 1\nseeds: 3", "both `seed` and `seeds`"),
     ],
 )
 def test_a_broken_file_is_refused(text, message, tmp_path):

@@ -1,6 +1,7 @@
 """The statistics against independent calculations and seeded simulations."""
 
 import shlex
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -87,19 +88,33 @@ def test_the_smallest_rank_is_found_at_its_own_best_alpha_for_each_reward():
         return penalty * (1 + 0.7 / rank), penalty * (1 + 9 / rank)
 
     plan = plan_of("learner=deferred,dense", "rank=4,8,64", "alpha=0.001,0.01,0.1")
-    assert "of dense: 8 for the task's reward, none for other rewards" in str(
-        answer_of(plan, error)
-    )
+    assert "of dense: 8 (task reward), none (other rewards)" in str(answer_of(plan, error))
 
 
-@pytest.mark.parametrize(("best", "added"), [(0.01, [0.0001, 0.001]), (0.1, []), (0.3, [0.9, 2.7])])
+def test_a_winner_without_a_step_size_does_not_hide_the_best_one_or_its_warning():
+    plan = plan_of("learner=dense,lstd", "alpha=0.01,0.03")
+    text = str(answer_of(plan, lambda s, seed: 2 - s.get("alpha", 1)))
+    assert "Best: lstd" in text and "Best with a step size: dense λ=0.9 α=0.03" in text
+    assert "alpha=0.01,0.03,0.09,0.27" in text
+
+
+def test_findings_for_one_of_several_settings_name_it():
+    plan = plan_of("learner=deferred,dense", "features=tiles,rbf")
+    text = str(answer_of(plan, lambda s, seed: 1 + (s["features"] == "tiles")))
+    assert "of dense with rbf: 32" in text and "by source with rbf: 1.00 dense" in text
+
+
+def test_an_answer_from_all_sweeps_suggests_no_one_sweeps_command():
+    answer = answer_of(plan_of("alpha=0.01,0.03"), lambda s, seed: 2 - s["alpha"])
+    edge, _ = replace(answer, planned=0).advice()
+    assert edge.command == "# in its own sweep, add alpha=0.09,0.27"
+
+
+@pytest.mark.parametrize(("best", "added"), [(0.01, [0.001, 0.0032]), (0.1, []), (0.3, [0.9, 2.7])])
 def test_the_advice_extends_the_grid(best, added):
     plan = plan_of("rank=4", "α=0.01,0.1,0.3")
     *edge, baselines = answer_of(plan, lambda s, seed: 1 + abs(s["alpha"] - best)).advice()
     extended = [plan_of(*shlex.split(advice.command)[3:]).axes["alpha"] for advice in edge]
     assert extended == ([sorted([0.01, 0.1, 0.3, *added])] if added else [])
-    assert plan_of(*shlex.split(baselines.command)[3:]).axes["learner"] == [
-        "deferred",
-        "dense",
-        "lstd",
-    ]
+    learners = plan_of(*shlex.split(baselines.command)[3:]).axes["learner"]
+    assert learners == ["deferred", "dense", "lstd"]
