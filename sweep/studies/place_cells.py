@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import MaxNLocator
 from scipy.sparse.csgraph import shortest_path
 
 import sr
@@ -58,7 +57,8 @@ def run(lab: Lab) -> Iterator[Finding]:
                 else:
                     axes = grid[index * len(cells) + column]
                     image = draw_map(axes, env, field, label)
-                    figure.colorbar(image, label="expected visits", ticks=MaxNLocator(4))
+                    ticks = field.max() * np.linspace(0, 1, 4) ** 2  # even on this scale
+                    figure.colorbar(image, label="expected visits", ticks=ticks, format="%.2g")
         if is_track:
             grid[0].legend()
         yield Finding(Plot("", setting.title, figure), pd.DataFrame(rows))
