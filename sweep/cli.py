@@ -22,7 +22,7 @@ Sweep successor-representation learners on Ray, and track them in MLflow.
   python -m sweep ui [--port N]              MLflow's UI on the results
   python -m sweep report [--all]             rebuild the latest sweep's report, or one of all trials
   python -m sweep export FILE [--curves] [--confirmations]    one row a trial, .csv or .parquet
-  python -m sweep study [NAME]               run one of the talk's experiments, or list them
+  python -m sweep study [NAME]               run a ready-made experiment, or list them
 
 Axes take a,b or [a,b] or range(start,stop,step) or logspace(first,last,count):
   learner    deferred, incremental, dense, lstd

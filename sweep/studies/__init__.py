@@ -1,1 +1,1 @@
-"""The talk's experiments, one a file. Each has a `run(lab)` and a file in conf/study."""
+"""Ready-made experiments, one a file. Each has a `run(lab)` and a file in conf/study."""
