@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 import sr
-from sr.arrays import Array
+from sr.arrays import Array, Matrix
 from sweep.execution import worker
 from sweep.reporting.style import Plot, logarithmic, panels, series
 from sweep.studies.lab import Finding, Lab, settings_of
@@ -27,9 +27,14 @@ def _singular_values(config: Config) -> tuple[Array, Array]:
     else:
         truth = worker.compute_truth(config)
         phi, successors = truth.phi, truth.returns.successors
-    grams = (sparse.csr_array(x @ x.T).toarray() for x in (successors, phi))  # n may be huge
-    first, second = (np.sqrt(np.linalg.eigvalsh(gram)[::-1].clip(0)) for gram in grams)
-    return first[: config.n_features], second[: config.n_features]
+    return _from_gram(successors), _from_gram(phi)
+
+
+def _from_gram(x: Matrix) -> Array:
+    """Through the smaller Gram matrix: either the states or the features may be very many."""
+    gram = x @ x.T if x.shape[0] < x.shape[1] else x.T @ x
+    energy: Array = np.linalg.eigvalsh(sparse.csr_array(gram).toarray())
+    return np.sqrt(energy[::-1].clip(0))
 
 
 def run(lab: Lab) -> Iterator[Finding]:
