@@ -33,8 +33,8 @@ def _singular_values(config: Config) -> tuple[Array, Array]:
 def _from_gram(x: Matrix) -> Array:
     """Through the smaller Gram matrix: either the states or the features may be very many."""
     gram = x @ x.T if x.shape[0] < x.shape[1] else x.T @ x
-    energy: Array = np.linalg.eigvalsh(sparse.csr_array(gram).toarray())
-    return np.sqrt(energy[::-1].clip(0))
+    energy = np.linalg.eigvalsh(sparse.csr_array(gram).toarray())
+    return np.asarray(np.sqrt(energy[::-1].clip(0)))
 
 
 def run(lab: Lab) -> Iterator[Finding]:
