@@ -77,9 +77,8 @@ def main() -> None:
     row("first compilation, seconds", f"smoke {cold:.1f} s cold", cold - smoke, most=20)
 
     ray, calls = _ray_task(), _three_calls()
-    shared = (
-        "alpha=logspace(0.003,0.03,24)"  # as many trials a seed as a worker of the default grid
-    )
+    # As many trials a seed as a worker of the default grid has.
+    shared = "alpha=logspace(0.003,0.03,24)"
     for work, words, most in (
         ("a trial besides its learner / three calls", [shared], 2),
         ("  if no other trial shares its seed", ["seeds=11"], 0),

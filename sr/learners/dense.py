@@ -45,7 +45,8 @@ class DenseSR(BlockLearner):
         theta, a, b = self._theta, self._memo[0], self._memo[1].T
         if weights is not None:
             theta, b = theta @ weights, b @ weights
-        result = Multiplier(phi) @ theta
+        rows = Multiplier(phi)
+        result = rows @ theta
         if len(b):
-            result += Multiplier(phi) @ a @ b
+            result += rows @ a @ b
         return result

@@ -85,9 +85,9 @@ def training(trial: Trial) -> Iterator[tuple[Any, int, float]]:
     small = len(steps) * features(steps.states[:1]).size <= _MOST_SHARED
     for point in range(1, settings["evaluations"] + 1):
         step = len(steps) * point // settings["evaluations"]
-        stream = shared.get((done, step)) or batches(features, steps[done:step])
+        stream = shared.get(point) or batches(features, steps[done:step])
         if small:
-            stream = shared[done, step] = list(stream)
+            stream = shared[point] = list(stream)
         seconds += feed(learner, stream)
         done = step
         yield learner, step, seconds
