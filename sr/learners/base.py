@@ -32,6 +32,7 @@ class BlockLearner(ABC):
         self.steps = 0
         self._block = block
         self._queue: list[Stream] = []
+        self._queued = 0  # steps
         self._trace = Trace(np.zeros(0, np.int64), np.zeros(0))
         self._local = np.full(n_features, -1, np.int64)
         self._memo: tuple[Any, Array] | None = None  # what predictions share until the next update
@@ -93,6 +94,7 @@ class BlockLearner(ABC):
                 for name in ("phi", "phi_next")
             )
             self._queue = [Stream(phi, phi_next, state["discount"], state["decay"])]
+            self._queued = len(state["decay"])
 
     @abstractmethod
     def diagnostics(self) -> dict[str, float]:
@@ -108,18 +110,18 @@ class BlockLearner(ABC):
 
     def _feed(self, arrived: Stream) -> None:
         self._queue.append(arrived)
-        waiting = self.steps % self._block + len(arrived.decay)
+        self._queued += len(arrived.decay)
         self.steps += len(arrived.decay)
         self._memo = None
-        if waiting >= self._block:
+        if self._queued >= self._block:
             stream = join(self._queue)
             self._learn(stream)
-            left_over = waiting % self._block
-            self._queue = [tail(stream, waiting - left_over)] if left_over else []
+            self._queued %= self._block
+            self._queue = [tail(stream, len(stream.decay) - self._queued)] if self._queued else []
 
     def _waiting(self) -> Stream | None:
         """The steps in the queue."""
-        if self.steps % self._block == 0:
+        if not self._queued:
             return None
         self._queue = [join(self._queue)]
         return self._queue[0]

@@ -2,7 +2,7 @@
 
 import copy
 from abc import abstractmethod
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -48,6 +48,22 @@ class LowRankSR(BlockLearner):
                 factor.flags.writeable = False
         return self._memo
 
+    def settled(self) -> Self:
+        """This learner with its queued steps absorbed and cut to rank k.
+
+        It is a copy that can go on learning, or the learner itself if no step waits.
+        """
+        stream = self._waiting()
+        if stream is None:
+            return self
+        # deepcopy takes these as already copied, and copies what a subclass has added.
+        ready = {id(self._state): svd_state.duplicate(self._state), id(self._queue): []}
+        twin = copy.deepcopy(self, {**ready, id(self._memo): None})
+        twin._queued = 0
+        twin._learn_blocks(stream, len(stream.decay))
+        twin._state.latencies[:] = self._state.latencies  # a short block's time is not typical
+        return twin
+
     def diagnostics(self) -> dict[str, float]:
         updates_per_block = self._block if self._each_step else 1
         return {
@@ -78,9 +94,12 @@ class LowRankSR(BlockLearner):
         )
 
     def _learn(self, stream: Stream) -> None:
+        self._learn_blocks(stream, self._block)
+
+    def _learn_blocks(self, stream: Stream, size: int) -> None:
         state, first = self._state, 0
-        while first + self._block <= len(stream.decay) and not svd_state.overflowed(state):
-            first, self._trace = self._absorb(state, stream, first, self._block)
+        while first + size <= len(stream.decay) and not svd_state.overflowed(state):
+            first, self._trace = self._absorb(state, stream, first, size)
             if svd_state.take_check(state) and self.repair and svd_state.drift(state) > DRIFT_LIMIT:
                 svd_state.orthogonalise(state)
                 self.repairs += 1
@@ -120,6 +139,8 @@ class DeferredSR(LowRankSR):
 
     def _current_factors(self) -> tuple[Array, Array]:
         w, v = svd_state.in_feature_order(self._state)
+        if not self._queued:
+            return w, v
         a, b = self._waiting_update(self.alpha, lambda rows, x: (x @ w[rows]) @ v.T)
         return _side_by_side(w, a), _side_by_side(v, b)
 
@@ -143,6 +164,6 @@ class IncrementalSR(LowRankSR):
     def _current_factors(self) -> tuple[Array, Array]:
         state = self._state
         if (stream := self._waiting()) is not None and not svd_state.overflowed(state):
-            state = copy.deepcopy(state)
+            state = svd_state.duplicate(state)
             self._absorb(state, stream, 0, len(stream.decay))
         return svd_state.in_feature_order(state)

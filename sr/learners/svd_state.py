@@ -24,6 +24,16 @@ def empty(n: int, k: int) -> State:
     return State(factors, np.zeros(k), np.array([0.0, 1.0]), np.zeros(40 * BINS_PER_OCTAVE, int))
 
 
+def duplicate(state: State) -> State:
+    """A copy that keeps the factors' alignment, and does not read their unvisited rows."""
+    left, right, row, feature, marks = state.factors
+    sides = aligned_zeros(*left.shape), aligned_zeros(*right.shape)
+    for new, old in zip(sides, (left, right), strict=True):
+        new[: marks[VISITED]] = old[: marks[VISITED]]
+    factors = Factors(*sides, row.copy(), feature.copy(), marks.copy())
+    return State(factors, state.energy.copy(), state.totals.copy(), state.latencies.copy())
+
+
 def size(state: State) -> int:
     return sum(array.nbytes for array in state.factors)
 

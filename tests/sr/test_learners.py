@@ -122,3 +122,37 @@ def test_online_reward_weights_approach_the_rewards():
 def test_sr_loads_no_service():
     code = "from sr import *; import sys; print({'ray', 'mlflow', 'hydra'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("name", ["deferred", "incremental"])
+def test_a_settled_learner_is_the_best_rank_k_and_leaves_the_original(name):
+    data = stream(steps=403)
+    learner, untouched = (learn(LEARNERS[name](180), data) for _ in range(2))
+    u, sigma, vt = np.linalg.svd(sr.matrix(learner))
+    settled = learner.settled()
+    assert gap(sr.matrix(settled), u[:, :7] * sigma[:7] @ vt[:7]) < 1e-9
+    assert settled.factors()[0].shape == (180, 7)
+    assert settled.diagnostics()["condition_number"] == pytest.approx(sigma[0] / sigma[6])
+    assert settled.steps == 403 and settled.settled() is settled
+    learn(settled, data)
+    np.testing.assert_array_equal(*(sr.matrix(learn(x, data)) for x in (learner, untouched)))
+
+
+def test_a_settled_learner_is_saved_and_goes_on_with_an_empty_buffer(tmp_path):
+    data = stream()
+    head, rest = [part[:30] for part in data], [part[30:60] for part in data]
+    sr.save(learn(sr.DeferredSR(180, 4, buffer=50), head).settled(), tmp_path / "sr")
+    resumed = learn(sr.load(tmp_path / "sr"), rest).settled()
+    expected = learn(learn(sr.DeferredSR(180, 4, buffer=30), head), rest)
+    assert gap(sr.matrix(resumed), sr.matrix(expected)) < 1e-9
+
+
+def test_settling_copies_a_subclass_and_what_it_adds():
+    class Noted(sr.DeferredSR):
+        pass
+
+    learner = learn(Noted(180, 7), stream())
+    learner.notes = ["mine"]
+    settled = learner.settled()
+    assert type(settled) is Noted
+    assert settled.notes == learner.notes and settled.notes is not learner.notes
