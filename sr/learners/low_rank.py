@@ -137,6 +137,11 @@ class DeferredSR(LowRankSR):
         super().__init__(n_features, rank, gamma, lambda_, alpha, 1, repair)
         self.buffer = self._block = checks.count("buffer", rank if buffer is None else buffer)
 
+    def diagnostics(self) -> dict[str, float]:
+        measured = super().diagnostics()
+        measured["memory_mb"] += 2 * 8 * self.n_features * self.buffer / 1e6  # A and B
+        return measured
+
     def _current_factors(self) -> tuple[Array, Array]:
         w, v = svd_state.in_feature_order(self._state)
         if not self._queued:

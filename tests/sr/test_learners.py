@@ -156,3 +156,10 @@ def test_settling_copies_a_subclass_and_what_it_adds():
     settled = learner.settled()
     assert type(settled) is Noted
     assert settled.notes == learner.notes and settled.notes is not learner.notes
+
+
+def test_memory_counts_the_buffer():
+    small, large = (learn(sr.DeferredSR(180, 4, buffer=size), stream()) for size in (1, 1001))
+    for learner in (large, large.settled()):
+        extra = learner.diagnostics()["memory_mb"] - small.diagnostics()["memory_mb"]
+        assert extra == pytest.approx(2 * 8 * 180 * 1000 / 1e6)
