@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import sr
+from sr.learners.together import learn_together
 from tests.sr.helpers import CAR, LEARNERS, dense, gap, learn, stream
 
 
@@ -163,3 +164,31 @@ def test_memory_counts_the_buffer():
     for learner in (large, large.settled()):
         extra = learner.diagnostics()["memory_mb"] - small.diagnostics()["memory_mb"]
         assert extra == pytest.approx(2 * 8 * 180 * 1000 / 1e6)
+
+
+@pytest.mark.parametrize("features", ["tiles", "rbf"])
+@pytest.mark.parametrize("name", ["dense", "deferred", "incremental"])
+def test_learning_together_changes_no_bit_even_beside_an_overflow(name, features):
+    data = stream(features, steps=2000)
+    n, kept = data[0].shape[1], [dense(part).copy() for part in data]
+    rates = [{"alpha": 1e6}, {"alpha": 0.01}, {"alpha": 0.003}]
+    group = [LEARNERS[name](n, **rate) for rate in rates]
+    with np.errstate(all="ignore"):
+        for piece in (slice(3), slice(3, 1205), slice(1205, None)):
+            seconds = learn_together(group, *(part[piece] for part in data))
+        assert len(seconds) == 3 and min(seconds) >= 0
+        assert not np.isfinite(group[0].predict(data[0])).all()
+    for learner, rate in zip(group[1:], rates[1:], strict=True):
+        alone = learn(LEARNERS[name](n, **rate), data)
+        assert np.isfinite(sr.matrix(alone)).all()
+        np.testing.assert_array_equal(sr.matrix(learner), sr.matrix(alone))
+    for part, before in zip(data, kept, strict=True):
+        np.testing.assert_array_equal(dense(part), before)
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_a_group_of_one_is_an_update(name):
+    learner = LEARNERS[name](180)
+    learn_together([learner], *stream())
+    alone = learn(LEARNERS[name](180), stream())
+    np.testing.assert_array_equal(sr.matrix(learner), sr.matrix(alone))
