@@ -1,3 +1,5 @@
+from .cost import truth_bytes as truth_bytes
+from .cost import truth_cost as truth_cost
 from .envs.grid_world import GridWorld as GridWorld
 from .envs.gym import Gym as Gym
 from .envs.mountain_car import MountainCar as MountainCar
@@ -9,6 +11,7 @@ from .features import RadialBasis as RadialBasis
 from .features import TileCoding as TileCoding
 from .gradient import exact_gradient as exact_gradient
 from .gradient import gradient_rewards as gradient_rewards
+from .held_out import ground_truth as ground_truth
 from .learners.dense import DenseSR as DenseSR
 from .learners.least_squares import LeastSquaresSR as LeastSquaresSR
 from .learners.low_rank import DeferredSR as DeferredSR
@@ -26,6 +29,7 @@ from .policies import RandomPolicy as RandomPolicy
 from .policies import TablePolicy as TablePolicy
 from .rewards import SmoothRewards as SmoothRewards
 from .rewards import fit_rewards as fit_rewards
+from .rollouts import monte_carlo as monte_carlo
 from .sampling import Transitions as Transitions
 from .sampling import on_policy_states as on_policy_states
 from .sampling import sample as sample
@@ -35,5 +39,3 @@ from .spectral import place_fields as place_fields
 from .spectral import rank_for_energy as rank_for_energy
 from .spectral import singular_values as singular_values
 from .truth import Truth as Truth
-from .truth import ground_truth as ground_truth
-from .truth import monte_carlo as monte_carlo

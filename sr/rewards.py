@@ -1,5 +1,7 @@
 """Reward functions, and the weights R with which φ(s)ᵀR approximates them."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
@@ -29,6 +31,17 @@ class SmoothRewards:
         """(states, count)."""
         waves = np.cos(self._unit(states) @ self._frequencies + self._phases)
         return np.asarray(waves @ self._amplitudes)
+
+    def get_state(self) -> dict[str, Any]:
+        """What `from_state` needs: arrays and numbers, in nested dicts."""
+        return vars(self) | {"_unit": vars(self._unit)}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "SmoothRewards":
+        rewards, unit = cls.__new__(cls), UnitCube.__new__(UnitCube)
+        vars(unit).update({"_points": None} | state["_unit"])
+        vars(rewards).update(state | {"_unit": unit})
+        return rewards
 
 
 def fit_rewards(features: Features, states: States, rewards: Array) -> Array:
