@@ -10,8 +10,8 @@ from benchmarks.commands import timed
 from benchmarks.table import heading, row, seconds
 from sweep.config.plan import make_plan
 from sweep.config.request import parse
-from sweep.execution import worker
 from sweep.tracking.location import QUIET_MLFLOW
+from sweep.trials import worker
 
 
 def _three_calls() -> float:

@@ -16,7 +16,7 @@ import numpy as np
 
 import sr
 from benchmarks import plain_learners
-from sweep.result import CURVES
+from sweep.model.result import CURVES
 
 RANKS, ALPHAS = (8, 16, 32, 64), (0.01, 0.03)
 STORE = "sqlite:///peer.db"

@@ -3,7 +3,7 @@
 from benchmarks.commands import timed
 from benchmarks.peers import ALPHAS, RANKS
 from benchmarks.table import heading, row
-from sweep.commands import spell
+from sweep.support.shell import spell
 
 TRIALS, STEPS = 200, 20_000
 # A trial of one SVD update between evaluations: next to no work, with every metric still stored.

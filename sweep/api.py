@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from sweep.commands import plain_key, spell
-from sweep.config.keys import TEXT_KEYS
 from sweep.config.plan import make_plan
 from sweep.config.request import parse
-from sweep.driver import run_sweep
-from sweep.errors import BadInput
-from sweep.reading import Stored
-from sweep.trial import Config, Trial
+from sweep.model.keys import TEXT_KEYS
+from sweep.model.trial import Config, Trial
+from sweep.service.results import Stored
+from sweep.service.sweeping import run_sweep
+from sweep.support.errors import BadInput
+from sweep.support.shell import plain_key, spell
 
 if TYPE_CHECKING:
     from sweep.analysis.answer import Answer
@@ -81,7 +81,8 @@ def answer(output: Folder = "results", *, everything: bool = False, **where: Any
 
 def replay(trial: Any) -> Any:
     """Run a row of `run` or `load` again in this process, and return its learner."""
-    from sweep.execution import tasks, worker
+    from sweep.execution import tasks
+    from sweep.trials import worker
 
     stored = Trial(Config.from_json(trial["description"]), int(trial["seed"]))
     if [t.id for t in make_plan(parse(stored.arguments)).trials] != [stored.id]:

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
-from sweep.commands import redact
-from sweep.errors import BadInput, ServiceError, Stopped, unknown
+from sweep.support.errors import BadInput, ServiceError, Stopped, unknown
+from sweep.support.shell import redact
 
 if TYPE_CHECKING:
     from sweep.config.request import Request
@@ -74,11 +74,11 @@ def _sweep(given: argparse.Namespace) -> int:
 
     plan = make_plan(parse(given.words))
     if given.dry_run:
-        from sweep.dry_run import preview
+        from sweep.service.dry_run import preview
 
         print(preview(plan))
         return 0
-    from sweep.driver import run_sweep
+    from sweep.service.sweeping import run_sweep
 
     return 1 if run_sweep(plan).failed else 0
 
@@ -99,7 +99,7 @@ def _ui(given: argparse.Namespace) -> int:
     if not 0 < given.port < 2**16:
         raise BadInput(f"--port {given.port} is not allowed: use 1 to 65535.")
     options = _where(given.words).options
-    from sweep.ui import show
+    from sweep.service.ui import show
 
     try:
         show(options, given.port)
@@ -110,7 +110,7 @@ def _ui(given: argparse.Namespace) -> int:
 
 def _report(given: argparse.Namespace) -> int:
     request = _where(given.words, "tolerance")
-    from sweep.reading import rebuild_report
+    from sweep.service.results import rebuild_report
 
     tolerance = request.options.tolerance if "tolerance" in request.given else None
     print(f"Report: {rebuild_report(request.options, given.all, tolerance)}")
@@ -122,8 +122,8 @@ def _export(given: argparse.Namespace) -> int:
     if not names:
         raise BadInput("export needs a file name that ends in .csv or .parquet.")
     options = _where([word for word in given.words if word is not names[0]]).options
-    from sweep.reading import Stored
     from sweep.reporting.tables import write_table
+    from sweep.service.results import Stored
 
     path = Path(names[0]).expanduser()
     table = Stored(options).table(given.confirmations, given.curves)
@@ -141,7 +141,7 @@ def _study(given: argparse.Namespace) -> int:
         return 0
     plan = catalogue.plan(given.words[0], given.words[1:])
     if given.dry_run:
-        from sweep.dry_run import preview
+        from sweep.service.dry_run import preview
 
         print(preview(plan))
         return 0

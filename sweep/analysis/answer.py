@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from sweep.analysis import wording
 from sweep.analysis.problem import DENSE, LEAST_SQUARES, Problem, problem_titles
 from sweep.analysis.statistics import summarise
 from sweep.analysis.table import trial_table
-from sweep.commands import command, spell, with_axis
+from sweep.model.trial import FIRST_FRESH_SEED, Config, Trial
+from sweep.reporting import wording
+from sweep.support.shell import command, spell, with_axis
 from sweep.tracking.ledger import Ledger
 from sweep.tracking.records import Run
 from sweep.tracking.summary import Scope
-from sweep.trial import FIRST_FRESH_SEED, Config, Trial
 
 _DETAILED = 3  # with more problems than this, the terminal shows just their winners
 

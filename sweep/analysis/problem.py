@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from sweep.analysis import statistics
-from sweep.trial import LEARNER_AXES, PROBLEM_KEYS, Config, describe
+from sweep.model.trial import LEARNER_AXES, PROBLEM_KEYS, Config, describe
 
 DENSE, LEAST_SQUARES = "sr.DenseSR", "sr.LeastSquaresSR"
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from sweep.commands import spell
+from sweep.support.shell import spell
 from sweep.tracking.records import NUMERIC, Run
 
 _FIRST = [

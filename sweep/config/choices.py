@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import sr
-from sweep import parts, sources
-from sweep.commands import spell
-from sweep.config.keys import LEARNER_KEYS, Axis, Kind, as_axis
 from sweep.config.request import Request, defaults, flatten, read_beside_code
 from sweep.config.syntax import bundled, composed
-from sweep.errors import BadInput, located, unknown
+from sweep.model.keys import LEARNER_KEYS, Axis, Kind, as_axis
+from sweep.support.errors import BadInput, located, unknown
+from sweep.support.shell import spell
+from sweep.trials import parts, sources
 
 Axes = dict[str, Axis]
 

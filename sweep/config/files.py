@@ -6,10 +6,10 @@ from typing import Any
 
 import yaml
 
-from sweep.commands import plain_key
-from sweep.config.keys import TEXT_KEYS
 from sweep.config.syntax import parse_value
-from sweep.errors import BadInput
+from sweep.model.keys import TEXT_KEYS
+from sweep.support.errors import BadInput
+from sweep.support.shell import plain_key
 
 # With NumPy's spellings, so that those are refused with the forms that do work.
 _SWEEP = re.compile(r"[\w.]*(range|choice|space|interval)\(.*\)|[\w.+-]+(\s*,\s*[\w.+-]+)+")

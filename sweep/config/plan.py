@@ -6,15 +6,14 @@ from typing import Any, NamedTuple
 
 import psutil
 
-from sweep import cost
-from sweep.config import inspection
 from sweep.config.choices import Axes, Choice, check_all_used, choices, points, size
-from sweep.config.keys import LEARNER_KEYS, MOST_TRIALS, SEED, TRIAL_KEYS, Axis, Options, as_axis
 from sweep.config.request import Request, defaults
-from sweep.errors import BadInput
-from sweep.parts import GROUPS, Settings
-from sweep.sources import Source
-from sweep.trial import Config, Trial, describe, digest
+from sweep.model.keys import LEARNER_KEYS, MOST_TRIALS, SEED, TRIAL_KEYS, Axis, Options, as_axis
+from sweep.model.trial import Config, Trial, describe, digest
+from sweep.support.errors import BadInput
+from sweep.trials import cost, inspection
+from sweep.trials.parts import GROUPS, Settings
+from sweep.trials.sources import Source
 
 
 @dataclass(frozen=True)

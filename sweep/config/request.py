@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sweep.commands import plain_key, redact, spell
 from sweep.config import files
-from sweep.config.keys import (
+from sweep.config.syntax import CONF, bundled, composed, parse_value
+from sweep.model.keys import (
     LEARNER_KEYS,
     OPTION_KEYS,
     TEXT_KEYS,
@@ -18,9 +18,9 @@ from sweep.config.keys import (
     Options,
     coerce,
 )
-from sweep.config.syntax import CONF, bundled, composed, parse_value
-from sweep.errors import BadInput, unknown
-from sweep.parts import GROUPS
+from sweep.support.errors import BadInput, unknown
+from sweep.support.shell import plain_key, redact, spell
+from sweep.trials.parts import GROUPS
 
 _KNOWN = {*GROUPS, *LEARNER_KEYS, *TRIAL_KEYS, *OPTION_KEYS, "seed"}
 _SYNONYMS = dict.fromkeys(["lr", "learning_rate", "step_size"], "alpha") | {"discount": "gamma"}

@@ -14,8 +14,8 @@ from hydra.core.override_parser.types import ChoiceSweep, QuotedString, RangeSwe
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
 
-from sweep.config.keys import MOST_TRIALS, Axis
-from sweep.errors import BadInput
+from sweep.model.keys import MOST_TRIALS, Axis
+from sweep.support.errors import BadInput
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # Installed, conf/ is inside the package. In a checkout, as in a Ray job, it is beside it.

@@ -21,15 +21,15 @@ from ray._private import ray_constants
 from ray._private import worker as ray_worker
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
-from sweep import cost
-from sweep.background import in_background
-from sweep.config.keys import Options
 from sweep.config.request import in_ray_job
-from sweep.errors import ServiceError, Stopped
 from sweep.execution import local, tasks
-from sweep.result import Result
-from sweep.sources import Source
-from sweep.trial import Config, Trial
+from sweep.model.keys import Options
+from sweep.model.result import Result
+from sweep.model.trial import Config, Trial
+from sweep.support.background import in_background
+from sweep.support.errors import ServiceError, Stopped
+from sweep.trials import cost
+from sweep.trials.sources import Source
 
 _RETRIES = 3  # after a worker or node dies; an exception in a trial is not retried
 _LARGE = 200e6  # bytes from which a trial reserves its memory

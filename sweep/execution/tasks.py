@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from threadpoolctl import ThreadpoolController
 
-from sweep import sources
-from sweep.result import Result
-from sweep.trial import Config, Trial
+from sweep.model.result import Result
+from sweep.model.trial import Config, Trial
+from sweep.trials import sources
 
 if TYPE_CHECKING:
     from sr.truth import Truth
@@ -41,14 +41,14 @@ def _isolated(code: Mapping[str, sources.Source]) -> Iterator[None]:
 
 
 def truth_task(config: Config, code: Mapping[str, sources.Source]) -> "Truth":
-    from sweep.execution import worker  # the driver has no use for the numerics
+    from sweep.trials import worker  # the driver has no use for the numerics
 
     with _isolated(code):
         return worker.compute_truth(config)
 
 
 def trial_task(trial: Trial, truth: "Truth", code: Mapping[str, sources.Source]) -> Result:
-    from sweep.execution import worker
+    from sweep.trials import worker
 
     with _isolated(code):
         return worker.run_trial(trial, truth)

@@ -10,8 +10,8 @@ import pandas as pd
 from sweep.analysis.answer import Answer
 from sweep.analysis.problem import DENSE, Problem
 from sweep.analysis.statistics import half_width
+from sweep.model.result import PORTRAIT
 from sweep.reporting.style import DENSE_STYLE, Plot, logarithmic, panels, series
-from sweep.result import PORTRAIT
 
 if TYPE_CHECKING:
     from sweep.tracking.store import Store

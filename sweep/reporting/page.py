@@ -9,10 +9,10 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from sweep.analysis import wording
 from sweep.analysis.answer import Answer
 from sweep.analysis.problem import Problem
-from sweep.trial import short
+from sweep.model.trial import short
+from sweep.reporting import wording
 
 ILLUSTRATED = 6  # problems with figures; this and the next limit keep the file under 10 MB
 _MOST_ROWS = 10_000

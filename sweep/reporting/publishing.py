@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sweep.analysis.answer import Answer
-from sweep.config.keys import Options
-from sweep.folders import copy_into
+from sweep.model.keys import Options
 from sweep.reporting import figures, page, style
 from sweep.reporting.tables import write_table
+from sweep.support.folders import copy_into
 from sweep.tracking.records import Run
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from pathlib import Path
 from sweep.config.plan import Plan, make_plan
 from sweep.config.request import parse
 from sweep.config.syntax import CONF, bundled
-from sweep.errors import unknown
+from sweep.support.errors import unknown
 
 
 def module_name(study: str) -> str:

@@ -10,9 +10,9 @@ from sr import GridWorld
 from sr.arrays import Array
 from sweep.analysis.statistics import half_width
 from sweep.config.plan import Plan
-from sweep.errors import BadInput
-from sweep.parts import build
 from sweep.reporting.style import series
+from sweep.support.errors import BadInput
+from sweep.trials.parts import build
 
 
 def require_grid_worlds(plan: Plan) -> None:

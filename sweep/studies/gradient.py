@@ -7,13 +7,13 @@ import numpy as np
 import sr
 from sr.sampling import observe
 from sweep.config.plan import Plan
-from sweep.errors import BadInput
-from sweep.execution import worker
-from sweep.parts import build
+from sweep.model.trial import Config, Trial
 from sweep.reporting.style import Plot, panels, series
 from sweep.studies.drawing import draw_bars, over_seeds
 from sweep.studies.lab import Finding, Lab, settings_of
-from sweep.trial import Config, Trial
+from sweep.support.errors import BadInput
+from sweep.trials import worker
+from sweep.trials.parts import build
 
 _CHANGES = (-0.3, -0.2, -0.1, -0.05, 0.05, 0.1, 0.2, 0.3, 0.5)
 _FIT_STATES = 5_000

@@ -13,11 +13,11 @@ from scipy.fft import dctn
 
 import sr
 from sr.arrays import Array
-from sweep.execution import worker
+from sweep.model.trial import Trial
 from sweep.reporting.style import Plot, panels
 from sweep.studies.drawing import draw_map, require_grid_worlds
 from sweep.studies.lab import Finding, Lab, settings_of
-from sweep.trial import Trial
+from sweep.trials import worker
 
 check = require_grid_worlds
 _COUNT = 16

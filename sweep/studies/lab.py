@@ -10,15 +10,15 @@ import pandas as pd
 from sweep.analysis.answer import Answer
 from sweep.analysis.problem import problem_titles, varying
 from sweep.config.plan import Plan
-from sweep.errors import ServiceError
 from sweep.execution.tasks import one_thread
-from sweep.progress import say
+from sweep.model.trial import PROBLEM_KEYS, Config, describe
 from sweep.reporting import style
 from sweep.reporting.tables import write_table
-from sweep.runner import Runner, reuse_note, running
+from sweep.service.progress import say
+from sweep.service.session import Runner, reuse_note, running
 from sweep.studies.catalogue import module_name
+from sweep.support.errors import ServiceError
 from sweep.tracking import summary
-from sweep.trial import PROBLEM_KEYS, Config, describe
 
 
 class Finding(NamedTuple):

@@ -11,11 +11,11 @@ import numpy as np
 import sr
 from sr.arrays import Array, States
 from sr.features import UnitCube
-from sweep.execution import worker
-from sweep.parts import World, build_learner
 from sweep.reporting.style import Plot, panels
 from sweep.studies.drawing import draw_agreement, draw_bars, over_seeds
 from sweep.studies.lab import Finding, Lab, settings_of
+from sweep.trials import worker
+from sweep.trials.parts import World, build_learner
 
 _STOP_ANYWHERE = 0.03
 

@@ -13,11 +13,11 @@ from scipy.sparse.csgraph import shortest_path
 
 import sr
 from sr.arrays import Array
-from sweep.execution import worker
+from sweep.model.trial import Trial
 from sweep.reporting.style import Plot, panels, series
 from sweep.studies.drawing import draw_map, require_grid_worlds
 from sweep.studies.lab import Finding, Lab, settings_of
-from sweep.trial import Trial
+from sweep.trials import worker
 
 check = require_grid_worlds
 _PLACES = ((0.43, 0.5), (0.57, 0.28), (0.8, 0.8))  # as shares of the width and height

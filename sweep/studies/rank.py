@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from sweep.errors import ServiceError
 from sweep.reporting.figures import ERROR_NAMES, error_against_rank, learning_curves
 from sweep.studies.lab import Finding, Lab
+from sweep.support.errors import ServiceError
 
 
 def run(lab: Lab) -> Iterator[Finding]:

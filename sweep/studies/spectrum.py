@@ -12,10 +12,10 @@ from scipy import sparse
 
 import sr
 from sr.arrays import Array, Matrix
-from sweep.execution import worker
+from sweep.model.trial import Config
 from sweep.reporting.style import Plot, logarithmic, panels, series
 from sweep.studies.lab import Finding, Lab, settings_of
-from sweep.trial import Config
+from sweep.trials import worker
 
 
 def _singular_values(config: Config) -> tuple[Array, Array]:

@@ -7,13 +7,13 @@ import numpy as np
 
 from sr.arrays import Array
 from sweep.config.plan import Plan
-from sweep.errors import BadInput
-from sweep.execution import worker
+from sweep.model.trial import Config, Trial
 from sweep.reporting.figures import draw_curves
 from sweep.reporting.style import Plot, logarithmic, panels, series
 from sweep.studies.drawing import draw_bars
 from sweep.studies.lab import Finding, Lab
-from sweep.trial import Config, Trial
+from sweep.support.errors import BadInput
+from sweep.trials import worker
 
 _COLUMNS = ["label", "diverged", "orthogonality_error", "repairs", "value_error", "update_us"]
 _SHORT_RUNS, _SHORT_STEPS = 20, 3_000  # rounding is magnified early, while there are unseen tiles

@@ -12,11 +12,11 @@ import numpy as np
 import sr
 from sr.arrays import Array
 from sr.truth import Truth
-from sweep.execution import worker
+from sweep.model.trial import Trial
 from sweep.reporting.style import Plot, panels
 from sweep.studies.drawing import draw_agreement, draw_bars, over_seeds
 from sweep.studies.lab import Finding, Lab, settings_of
-from sweep.trial import Trial
+from sweep.trials import worker
 
 _RELEARNED = {"TD on all the experience": 1.0, "TD on a tenth of it": 0.1}
 

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from sweep.model.trial import NUMERICS, Trial
 from sweep.tracking.records import Run, resolve
-from sweep.trial import NUMERICS, Trial
 
 if TYPE_CHECKING:
     from sweep.tracking.store import Store

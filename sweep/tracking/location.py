@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
-from sweep.commands import redact
-from sweep.config.keys import Options
-from sweep.errors import BadInput
+from sweep.model.keys import Options
+from sweep.support.errors import BadInput
+from sweep.support.shell import redact
 
 QUIET_MLFLOW = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
 

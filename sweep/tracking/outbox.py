@@ -11,13 +11,13 @@ from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sweep.background import in_background
-from sweep.commands import redact
-from sweep.config.keys import Options
-from sweep.errors import ServiceError
+from sweep.model.keys import Options
+from sweep.model.trial import digest
+from sweep.support.background import in_background
+from sweep.support.errors import ServiceError
+from sweep.support.shell import redact
 from sweep.tracking.ledger import KINDS, Ledger
 from sweep.tracking.records import Record
-from sweep.trial import digest
 
 if TYPE_CHECKING:
     from sweep.tracking.store import Store

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-from sweep.commands import redact, spell
-from sweep.result import Curve, Result
-from sweep.trial import Config, Trial, describe, short
+from sweep.model.result import Curve, Result
+from sweep.model.trial import Config, Trial, describe, short
+from sweep.support.shell import redact, spell
 
 FORMAT = 1
 NUMERIC = "param."  # MLflow sorts params as text, so numeric ones are also metrics

@@ -30,14 +30,14 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param
 from mlflow.exceptions import MlflowException
 
-from sweep.commands import redact
-from sweep.config.keys import Options
-from sweep.errors import ServiceError
-from sweep.folders import copy_into
-from sweep.result import Curve
+from sweep.model.keys import Options
+from sweep.model.result import Curve
+from sweep.model.trial import digest
+from sweep.support.errors import ServiceError
+from sweep.support.folders import copy_into
+from sweep.support.shell import redact
 from sweep.tracking.location import Location, sqlite_uri
 from sweep.tracking.records import FORMAT, Record, Run, join_long, split_long
-from sweep.trial import digest
 
 T = TypeVar("T")
 _PROXIED = "mlflow-artifacts:/"  # unlike a path, this stays right when the folder moves

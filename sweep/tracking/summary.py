@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 import yaml
 
-from sweep.commands import command, redact
 from sweep.config.plan import Plan
+from sweep.model.trial import NUMERICS, digest
+from sweep.support.shell import command, redact
 from sweep.tracking.records import Record, Run
-from sweep.trial import NUMERICS, digest
 
 if TYPE_CHECKING:
     from sweep.tracking.store import Store

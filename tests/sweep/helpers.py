@@ -17,8 +17,8 @@ import requests
 
 from sweep.config.plan import make_plan
 from sweep.config.request import parse
-from sweep.execution import worker
 from sweep.tracking.location import QUIET_MLFLOW
+from sweep.trials import worker
 
 ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "tests" / "fixtures"

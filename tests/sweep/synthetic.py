@@ -3,9 +3,9 @@
 from types import SimpleNamespace
 
 from sweep.analysis.answer import Answer
+from sweep.model.trial import ERROR_CAP
 from sweep.tracking.records import Run
 from sweep.tracking.summary import Scope
-from sweep.trial import ERROR_CAP
 
 
 def run_of(trial, error):

@@ -14,8 +14,8 @@ import psutil
 import pytest
 
 import sweep
-from sweep.errors import Stopped
-from sweep.signals import Signals
+from sweep.support.errors import Stopped
+from sweep.support.signals import Signals
 from tests.sweep.helpers import (
     ROOT,
     SLOW,

@@ -4,10 +4,10 @@ import shlex
 
 import pytest
 
-from sweep.commands import redact
 from sweep.config.syntax import CONF
-from sweep.errors import BadInput
 from sweep.studies import catalogue
+from sweep.support.errors import BadInput
+from sweep.support.shell import redact
 from tests.sweep.helpers import ROOT, plan_of
 
 CLEAN = "learner: [deferred, dense]\nrank: [8, 16]\nlambda: 0.5\nalpha: [0.001, 0.01]\nseeds: 2\n"

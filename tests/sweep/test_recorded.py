@@ -8,8 +8,8 @@ import json
 
 import pytest
 
-from sweep.execution import worker
-from sweep.trial import NUMERICS
+from sweep.model.trial import NUMERICS
+from sweep.trials import worker
 from tests.sweep.helpers import FIXTURES, plan_of
 
 RECORDED = FIXTURES / f"numerics-{NUMERICS}.json"

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import sweep
-from sweep.trial import ERROR_CAP
+from sweep.model.trial import ERROR_CAP
 from tests.sweep.helpers import ROOT, SMALL, assert_whole, query, stored
 
 GRID = [*SMALL, "learner=deferred,dense", "alpha=0.01,0.03,9", "seeds=2", "confirm=2"]
@@ -108,8 +108,8 @@ second = sweep.run(sys.argv[1:], learner="tests.sweep.parts.Threads", seeds=1)
 assert ray.get(ray.put(1)) == 1
 session.close()
 
-from sweep.execution import worker
-from sweep.trial import Config
+from sweep.trials import worker
+from sweep.model.trial import Config
 row = first.iloc[1]
 error = worker.compute_truth(Config.from_json(row.description)).errors(sweep.replay(row))
 print(json.dumps([list(map(int, first["rank"])), len(sweep.load()), second.threads[0],

@@ -12,12 +12,12 @@ from contextlib import contextmanager, suppress
 import psutil
 import requests
 
-from sweep.commands import redact
-from sweep.config.keys import Options
-from sweep.errors import ServiceError
-from sweep.progress import say
-from sweep.runner import open_results
-from sweep.signals import Signals
+from sweep.model.keys import Options
+from sweep.service.progress import say
+from sweep.service.session import open_results
+from sweep.support.errors import ServiceError
+from sweep.support.shell import redact
+from sweep.support.signals import Signals
 from sweep.tracking.location import QUIET_MLFLOW, Location
 
 _HOST = "127.0.0.1"
@@ -40,7 +40,7 @@ def _say_links(
 ) -> None:
     store = open_results(options)  # while the server starts
 
-    from sweep.tracking.views import links
+    from sweep.reporting.views import links
 
     found = links(store, address)
     while server and server.poll() is None and not _answers(address):

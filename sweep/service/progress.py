@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from sweep import cost
-from sweep.result import Result
-from sweep.trial import Trial, describe
+from sweep.model.result import Result
+from sweep.model.trial import Trial, describe
+from sweep.trials import cost
 
 _LINE_SECONDS = 10
 _FAILURES_SHOWN = 10

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from sweep.commands import command, spell
-from sweep.parts import GROUPS, Settings
+from sweep.support.shell import command, spell
+from sweep.trials.parts import GROUPS, Settings
 
 NUMERICS = 2
 """Raise this whenever a trial's result changes; tests/sweep/test_recorded.py says when."""

@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from sweep import workspace
 from sweep.analysis.answer import Answer
 from sweep.analysis.table import trial_table
-from sweep.config.keys import Options
-from sweep.errors import BadInput
-from sweep.progress import say
-from sweep.result import CURVES
-from sweep.runner import open_results
-from sweep.tracking import config_runs, summary
+from sweep.model.keys import Options
+from sweep.model.result import CURVES
+from sweep.reporting import config_runs
+from sweep.service import workspace
+from sweep.service.progress import say
+from sweep.service.session import open_results
+from sweep.support.errors import BadInput
+from sweep.tracking import summary
 from sweep.tracking.ledger import Ledger
 from sweep.tracking.outbox import Outbox
 from sweep.tracking.records import Run

@@ -9,9 +9,9 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 from pydantic.errors import PydanticUserError
 
-from sweep.commands import spell
-from sweep.errors import BadInput
-from sweep.trial import FIRST_FRESH_SEED
+from sweep.model.trial import FIRST_FRESH_SEED
+from sweep.support.errors import BadInput
+from sweep.support.shell import spell
 
 MOST_TRIALS = 1_000_000
 

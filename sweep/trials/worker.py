@@ -14,9 +14,9 @@ from sr.arrays import Flags, Matrix
 from sr.features import UnitCube
 from sr.sampling import Transitions
 from sr.truth import Truth
-from sweep.parts import Settings, World, build_learner, build_world
-from sweep.result import CURVES, PORTRAIT, Result
-from sweep.trial import ERROR_CAP, Config, Trial
+from sweep.model.result import CURVES, PORTRAIT, Result
+from sweep.model.trial import ERROR_CAP, Config, Trial
+from sweep.trials.parts import Settings, World, build_learner, build_world
 
 _FAR_BEYOND = 10  # times the largest true value: the RMS error that counts as divergence
 _FAR_BEYOND_RELATIVE = 100

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from sweep.errors import Stopped
+from sweep.support.errors import Stopped
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 

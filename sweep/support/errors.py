@@ -29,7 +29,7 @@ class Stopped(KeyboardInterrupt):
 
 def located(error: Exception) -> str:
     """The error, with the last line of the user's own code that it passed through."""
-    project = Path(__file__).parents[1]
+    project = Path(__file__).parents[2]
     folders = project / "sr", project / "sweep", *map(sysconfig.get_path, ("stdlib", "purelib"))
     libraries = ("<", *(f"{folder}/" for folder in folders))
     frames = traceback.extract_tb(error.__traceback__)

@@ -1,6 +1,6 @@
 """Rough models of a trial's time and memory, for scheduling and for --dry-run."""
 
-from sweep.parts import Settings
+from sweep.trials.parts import Settings
 
 STORE_SECONDS = 0.035  # the driver's cost for each trial
 _SQUARE_ARRAYS = {"sr.DenseSR": 1.05, "sr.LeastSquaresSR": 8}  # with the solver's copies

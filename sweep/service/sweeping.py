@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from sweep.commands import command
-from sweep.config.keys import Options
 from sweep.config.plan import Plan
 from sweep.config.request import in_ray_job, parse
-from sweep.progress import say
-from sweep.runner import reuse_note, running
+from sweep.model.keys import Options
+from sweep.service.progress import say
+from sweep.service.session import reuse_note, running
+from sweep.support.shell import command
 from sweep.tracking.summary import Scope
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ def run_sweep(plan: Plan) -> "Answer":
         say(f"This is a Ray job. Its results folder is {plan.options.output}, on the job's node.")
     with running(plan) as runner:
         from sweep.analysis.answer import Answer  # pandas comes with MLflow, so wait for that
-        from sweep.tracking import config_runs
+        from sweep.reporting import config_runs
 
         trials, scope = plan.trials, Scope.of(plan)
         missing = runner.missing(trials)

@@ -7,8 +7,8 @@ from contextlib import ExitStack, contextmanager
 
 from filelock import FileLock, Timeout
 
-from sweep.config.keys import Options
-from sweep.errors import ServiceError
+from sweep.model.keys import Options
+from sweep.support.errors import ServiceError
 from sweep.tracking.location import Location
 
 _LEAST_FREE = 20e6

@@ -11,10 +11,10 @@ from sr import protocols
 from sr.checks import ParameterError
 from sr.envs.tabular import Tabular
 from sr.sampling import observe
-from sweep import parts
-from sweep.commands import spell
-from sweep.errors import BadInput, located
-from sweep.parts import Settings
+from sweep.support.errors import BadInput, located
+from sweep.support.shell import spell
+from sweep.trials import parts
+from sweep.trials.parts import Settings
 
 _PROTOCOLS = {
     "env": protocols.Environment,

@@ -8,8 +8,8 @@ import math
 from typing import TYPE_CHECKING, Any
 
 from sweep.analysis.problem import problem_titles, varying
+from sweep.model.trial import ERROR_CAP, LEARNER_AXES
 from sweep.tracking.records import NUMERIC, Run
-from sweep.trial import ERROR_CAP, LEARNER_AXES
 
 if TYPE_CHECKING:
     from sweep.tracking.store import Store

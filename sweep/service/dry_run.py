@@ -5,14 +5,14 @@ from collections import defaultdict
 
 import joblib
 
-from sweep import cost
 from sweep.config.plan import Plan
-from sweep.progress import counted, duration
-from sweep.runner import open_store, reuse_note
+from sweep.model.trial import Trial, short
+from sweep.service.progress import counted, duration
+from sweep.service.session import open_store, reuse_note
 from sweep.tracking.ledger import Ledger
 from sweep.tracking.location import Location
 from sweep.tracking.outbox import Outbox
-from sweep.trial import Trial, short
+from sweep.trials import cost
 
 _START_SECONDS = 10
 _PROCESS_BYTES = 250e6

@@ -6,18 +6,18 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from sr.kernels.location import cache_folder
-from sweep import workspace
-from sweep.background import in_background
-from sweep.config.keys import Options
 from sweep.config.plan import Plan
-from sweep.errors import ServiceError, unknown
-from sweep.progress import Meter, counted, say
-from sweep.signals import Signals
+from sweep.model.keys import Options
+from sweep.model.trial import Trial
+from sweep.service import workspace
+from sweep.service.progress import Meter, counted, say
+from sweep.support.background import in_background
+from sweep.support.errors import ServiceError, unknown
+from sweep.support.signals import Signals
 from sweep.tracking import records, summary
 from sweep.tracking.ledger import Ledger
 from sweep.tracking.location import Location
 from sweep.tracking.outbox import Outbox
-from sweep.trial import Trial
 
 if TYPE_CHECKING:
     from sweep.execution.cluster import Cluster

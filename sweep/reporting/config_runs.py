@@ -8,10 +8,10 @@ import pandas as pd
 
 from sweep.analysis.statistics import ERRORS, measured_columns, summarise
 from sweep.analysis.table import trial_table
-from sweep.result import Curve
+from sweep.model.result import Curve
+from sweep.model.trial import ERROR_CAP, describe, digest
 from sweep.tracking.ledger import Ledger
 from sweep.tracking.records import Record, Run, describing
-from sweep.trial import ERROR_CAP, describe, digest
 
 if TYPE_CHECKING:
     from sweep.tracking.store import Store

@@ -1,0 +1,1 @@
+"""Strategies: the results so far in, the next trials out."""

@@ -1,0 +1,1 @@
+"""One file a command, and the session that owns the lock, Ray and the store."""

@@ -1,0 +1,1 @@
+"""What any program needs: errors, redaction, the console and signals."""

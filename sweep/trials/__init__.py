@@ -1,0 +1,1 @@
+"""Running a trial from its description. It is pure, and all that a worker imports."""
