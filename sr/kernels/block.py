@@ -2,9 +2,9 @@
 
 With rows φₜ in Φ, γₜφ′ₜ − φₜ in D, eₜ in E and δₜ in Δ:
 
-    E = L [Φ; e_in]        Δ = (I − N)⁻¹ (Φ + DΘ₀)        Θ = Θ₀ + αEᵀΔ
+    E = L [Φ; e_in]        Δ = (I − N)⁻¹ (Φ + DΘ₀)        Θ = Θ₀ + Eᵀ diag(α) Δ
 
-L holds powers of γλ, cut at episode ends, and N[t, s] = α dₜ·eₛ for s < t.
+L holds powers of γλ, cut at episode ends, and N[t, s] = αₛ dₜ·eₛ for s < t.
 """
 
 from typing import NamedTuple
@@ -127,15 +127,15 @@ def credit(decay: Array, x: Array) -> Array:
 
 
 @inner
-def solve_errors(trace_diff: Array, alpha: float, x: Array) -> None:
-    """x ← α(I − N)⁻¹x, given EDᵀ: each step's error sees the updates of the steps before it."""
+def solve_errors(trace_diff: Array, alphas: Array, x: Array) -> None:
+    """x ← diag(α)(I − N)⁻¹x, given EDᵀ: a step's error sees the updates of the steps before it."""
     for first in range(0, len(x), 8):
         last = min(first + 8, len(x))
         multiply(trace_diff[:first, first:last].T, x[:first], x[first:last], 1.0, 1.0)
         for t in range(first, last):
             for s in range(first, t):
                 add_row(x, t, trace_diff[s, t], x, s)
-            scale_row(x, t, alpha)
+            scale_row(x, t, alphas[t])
 
 
 @inner

@@ -21,30 +21,31 @@ _PANEL = 256  # columns of Θ updated at a time, so that their errors stay in th
 
 
 @inner
-def _error_weights(trace_diff: Array, alpha: float) -> Array:
+def _error_weights(trace_diff: Array, alphas: Array) -> Array:
     weights = np.zeros(trace_diff.shape)
     for t in range(len(weights)):
         weights[t, t] = 1.0
-    solve_errors(trace_diff, alpha, weights)
+    solve_errors(trace_diff, alphas, weights)
     return weights
 
 
 @kernel
-def error_weights(block: Block, alpha: float) -> Array:
+def error_weights(block: Block, alphas: Array) -> Array:
     """α(I − N)⁻¹, (b, b), which turns Φ + DΘ₀ into αΔ."""
-    return _error_weights(operators(block)[2], alpha)
+    return _error_weights(operators(block)[2], alphas)
 
 
 @kernel
 def learn_dense(
-    theta: Array, alpha: float, stream: Stream, size: int, trace: Trace, local: Indices
+    theta: Array, alphas: Array, stream: Stream, size: int, trace: Trace, local: Indices
 ) -> Trace:
     """Θ += αEᵀΔ for each whole block of `size` steps."""
     work, every = aligned_zeros(2 * size + 1, _PANEL), np.arange(size + 1)
     for first in range(0, len(stream.decay) - size + 1, size):
         block = cut_block(stream, first, first + size, trace, local)
         diff, columns, trace_diff = operators(block)
-        settle = operator(credit(block.decay, _error_weights(trace_diff, alpha)), block.sparse)
+        weights = _error_weights(trace_diff, alphas[first:])
+        settle = operator(credit(block.decay, weights), block.sparse)
         for edge in range(0, len(theta), _PANEL):
             panel = theta[:, edge : edge + _PANEL]
             errors, owed = work[:size, : panel.shape[1]], work[size:, : panel.shape[1]]
@@ -62,7 +63,7 @@ def learn_dense(
 
 @kernel
 def learn_values(
-    weights: Array, alpha: float, stream: Stream, rewards: Array, trace: Trace, local: Indices
+    weights: Array, alphas: Array, stream: Stream, rewards: Array, trace: Trace, local: Indices
 ) -> Trace:
     """The same rule on every step, with `rewards`, (steps, r), in the place of Φ."""
     for first in range(0, len(rewards), 16):
@@ -71,7 +72,7 @@ def learn_values(
         errors = gather(diff, weights, block.features)
         for t in range(len(errors)):
             add_row(errors, t, 1.0, rewards, first + t)
-        solve_errors(trace_diff, alpha, errors)
+        solve_errors(trace_diff, alphas[first:], errors)
         scatter(columns, credit(block.decay, errors), weights, block.features)
         trace = carry_trace(block)
     return trace

@@ -46,7 +46,7 @@ def _growth(right: Array, scale: float) -> float:
 
 
 @spliced
-def _absorb(state: State, block: Block, alpha: float, each_step: bool | None) -> None:
+def _absorb(state: State, block: Block, alphas: Array, each_step: bool | None) -> None:
     """Fold one block into the factors."""
     factors, decay = state.factors, block.decay
     b, k = len(decay), len(state.energy)
@@ -73,9 +73,9 @@ def _absorb(state: State, block: Block, alpha: float, each_step: bool | None) ->
         paste(phi[:, k:], new.coordinates)
         coordinates = Coordinates(phi, diff_left, trace_left, trace_diff, trace_trace)
         if each_step is not None:  # numba compiles only the branch that the type selects
-            left, right, energy, dropped = truncate_each_step(state.energy, coordinates, alpha)
+            left, right, energy, dropped = truncate_each_step(state.energy, coordinates, alphas)
         else:
-            left, right, energy, dropped = truncate_once(state.energy, coordinates, alpha)
+            left, right, energy, dropped = truncate_once(state.energy, coordinates, alphas)
         express(new, right[:k], right[k:])
         growth = _growth(right, scale)
         if growth <= RISK_LIMIT or not resolved:
@@ -95,7 +95,7 @@ def _absorb(state: State, block: Block, alpha: float, each_step: bool | None) ->
 @kernel
 def learn_low_rank(
     state: State,
-    alpha: float,
+    alphas: Array,
     each_step: bool | None,
     stream: Stream,
     first: int,
@@ -107,7 +107,7 @@ def learn_low_rank(
     while first + size <= len(stream.decay):
         started = nanoseconds()
         block = cut_block(stream, first, first + size, trace, local)
-        _absorb(state, block, alpha, each_step)
+        _absorb(state, block, alphas[first:], each_step)
         first, trace = first + size, carry_trace(block)
         octaves = np.log2(max(nanoseconds() - started, 1))
         state.latencies[min(int(BINS_PER_OCTAVE * octaves), len(state.latencies) - 1)] += 1

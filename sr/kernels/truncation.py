@@ -57,14 +57,14 @@ def _principal_axes(gram: Array, k: int) -> tuple[Array, Array, float]:
 
 
 @inner
-def truncate_once(energy: Array, block: Coordinates, alpha: float) -> Truncation:
+def truncate_once(energy: Array, block: Coordinates, alphas: Array) -> Truncation:
     """The deferred rule. Θ = M[V, Q]ᵀ with M = [W, 0] + EᵀC, so MᵀM gives the top k."""
     (b, width), k = block.phi.shape, len(energy)
     errors = np.empty((b, width))  # C
     paste(errors, block.phi)
     for t in range(b):
         add_row(errors, t, 1.0, block.diff_left, t)
-    solve_errors(block.trace_diff, alpha, errors)
+    solve_errors(block.trace_diff, alphas, errors)
 
     half = np.zeros((b, width))  # MᵀM = Σ² + HᵀC + CᵀH with H = [EW, 0] + EEᵀC/2
     paste(half, block.trace_left)
@@ -111,7 +111,7 @@ def _drop_weakest(gram: Array, left: Array, right: Array) -> float:
 
 
 @inner
-def truncate_each_step(energy: Array, block: Coordinates, alpha: float) -> Truncation:
+def truncate_each_step(energy: Array, block: Coordinates, alphas: Array) -> Truncation:
     """The incremental rule. A step adds at most one direction, so only the weakest is sought.
 
     Rows of `left` and `right` are the current factors' columns, with a spare for the newcomer.
@@ -133,11 +133,11 @@ def truncate_each_step(energy: Array, block: Coordinates, alpha: float) -> Trunc
         grows = length > 1e-12 * np.sqrt(dot(phi, phi))
 
         scale_row(left, k, 0.0)
-        error[k] = alpha * length if grows else 0.0
+        error[k] = alphas[t] * length if grows else 0.0
         for i in range(k):
             old, new = left[i, :k], left[i, k:]
             drift = dot(old, block.diff_left[t]) + dot(new, diff_trace[t])
-            error[i] = alpha * (dot(right[i], phi) + drift)
+            error[i] = alphas[t] * (dot(right[i], phi) + drift)
             reach[i] = dot(old, block.trace_left[t]) + dot(new, block.trace_trace[t])
             gram[i, k] = gram[k, i] = 0.0
         gram[k, k] = 0.0

@@ -127,7 +127,7 @@ class BlockLearner(ABC):
         return self._queue[0]
 
     def _waiting_update(
-        self, alpha: float, times_theta: Callable[[Indices, Array], Array]
+        self, alphas: Array, times_theta: Callable[[Indices, Array], Array]
     ) -> tuple[Array, Array]:
         """What the queued steps add to Θ₀, as ABᵀ with A = Eᵀ and B = αΔᵀ.
 
@@ -141,4 +141,4 @@ class BlockLearner(ABC):
         a[block.features] = traces(block.decay, block.sources).T
         errors = times_theta(block.features, block.diff)
         errors[:, block.features] += block.sources[:-1]
-        return a, errors.T @ error_weights(block, alpha).T
+        return a, errors.T @ error_weights(block, alphas).T

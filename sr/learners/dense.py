@@ -9,6 +9,7 @@ from sr.kernels.dense import learn_dense
 from sr.kernels.vectors import aligned_zeros
 from sr.learners.base import BlockLearner
 from sr.learners.inputs import Multiplier
+from sr.learners.step_sizes import checked_half_life, step_sizes
 
 _BLOCK = 16
 
@@ -16,14 +17,21 @@ _BLOCK = 16
 class DenseSR(BlockLearner):
     """e ← γλe + φ,  δ ← φ + γΘᵀφ′ − Θᵀφ,  Θ ← Θ + αeδᵀ.
 
-    A step costs O(mn) with m active features.
+    A step costs O(mn) with m active features. With a `half_life`, α at step t, counted from 0,
+    is α / (1 + t / half_life).
     """
 
     def __init__(
-        self, n_features: int, gamma: float = 0.99, lambda_: float = 0.9, alpha: float = 0.01
+        self,
+        n_features: int,
+        gamma: float = 0.99,
+        lambda_: float = 0.9,
+        alpha: float = 0.01,
+        half_life: float | None = None,
     ) -> None:
         super().__init__(n_features, gamma, lambda_, _BLOCK)
         self.alpha = checks.positive("alpha", alpha)
+        self.half_life = checked_half_life(half_life)
         self._theta = aligned_zeros(self.n_features, self.n_features)
 
     def diagnostics(self) -> dict[str, float]:
@@ -36,12 +44,18 @@ class DenseSR(BlockLearner):
         super().set_state(state)
         self._theta[:] = state["theta"]
 
+    def _alphas(self) -> Array:
+        """The step sizes of the queued steps."""
+        return step_sizes(self.alpha, self.half_life, self.steps - self._queued, self._queued)
+
     def _learn(self, stream: Stream) -> None:
-        self._trace = learn_dense(self._theta, self.alpha, stream, _BLOCK, self._trace, self._local)
+        self._trace = learn_dense(
+            self._theta, self._alphas(), stream, _BLOCK, self._trace, self._local
+        )
 
     def _apply(self, phi: Matrix, weights: Array | None) -> Array:
         if self._memo is None:
-            self._memo = self._waiting_update(self.alpha, lambda rows, x: x @ self._theta[rows])
+            self._memo = self._waiting_update(self._alphas(), lambda rows, x: x @ self._theta[rows])
         theta, a, b = self._theta, self._memo[0], self._memo[1].T
         if weights is not None:
             theta, b = theta @ weights, b @ weights

@@ -14,6 +14,7 @@ from sr.kernels.vectors import aligned_zeros
 from sr.learners import svd_state
 from sr.learners.base import BlockLearner
 from sr.learners.inputs import Multiplier
+from sr.learners.step_sizes import checked_half_life, step_sizes
 
 DRIFT_LIMIT = 1e-10
 
@@ -32,10 +33,12 @@ class LowRankSR(BlockLearner):
         alpha: float,
         block: int,
         repair: bool,
+        half_life: float | None,
     ) -> None:
         super().__init__(n_features, gamma, lambda_, int(block))
         self.rank = checks.count("rank", rank, most=n_features)
         self.alpha = checks.positive("alpha", alpha)
+        self.half_life = checked_half_life(half_life)
         self.repair = bool(repair)
         self.repairs = 0
         self._state = svd_state.empty(n_features, rank)
@@ -59,8 +62,8 @@ class LowRankSR(BlockLearner):
         # deepcopy takes these as already copied, and copies what a subclass has added.
         ready = {id(self._state): svd_state.duplicate(self._state), id(self._queue): []}
         twin = copy.deepcopy(self, {**ready, id(self._memo): None})
-        twin._queued = 0
         twin._learn_blocks(stream, len(stream.decay))
+        twin._queued = 0
         twin._state.latencies[:] = self._state.latencies  # a short block's time is not typical
         return twin
 
@@ -85,12 +88,16 @@ class LowRankSR(BlockLearner):
     def _current_factors(self) -> tuple[Array, Array]:
         """The factors with the queued steps in them."""
 
+    def _alphas(self) -> Array:
+        """The step sizes of the queued steps."""
+        return step_sizes(self.alpha, self.half_life, self.steps - self._queued, self._queued)
+
     def _absorb(
         self, state: svd_state.State, stream: Stream, first: int, size: int
     ) -> tuple[int, Trace]:
         each_step = self._each_step or None
         return learn_low_rank(
-            state, self.alpha, each_step, stream, first, size, self._trace, self._local
+            state, self._alphas(), each_step, stream, first, size, self._trace, self._local
         )
 
     def _learn(self, stream: Stream) -> None:
@@ -133,8 +140,9 @@ class DeferredSR(LowRankSR):
         alpha: float = 0.01,
         buffer: int | None = None,
         repair: bool = True,
+        half_life: float | None = None,
     ) -> None:
-        super().__init__(n_features, rank, gamma, lambda_, alpha, 1, repair)
+        super().__init__(n_features, rank, gamma, lambda_, alpha, 1, repair, half_life)
         self.buffer = self._block = checks.count("buffer", rank if buffer is None else buffer)
 
     def diagnostics(self) -> dict[str, float]:
@@ -146,7 +154,7 @@ class DeferredSR(LowRankSR):
         w, v = svd_state.in_feature_order(self._state)
         if not self._queued:
             return w, v
-        a, b = self._waiting_update(self.alpha, lambda rows, x: (x @ w[rows]) @ v.T)
+        a, b = self._waiting_update(self._alphas(), lambda rows, x: (x @ w[rows]) @ v.T)
         return _side_by_side(w, a), _side_by_side(v, b)
 
 
@@ -163,8 +171,9 @@ class IncrementalSR(LowRankSR):
         lambda_: float = 0.9,
         alpha: float = 0.01,
         repair: bool = True,
+        half_life: float | None = None,
     ) -> None:
-        super().__init__(n_features, rank, gamma, lambda_, alpha, max(rank, 16), repair)
+        super().__init__(n_features, rank, gamma, lambda_, alpha, max(rank, 16), repair, half_life)
 
     def _current_factors(self) -> tuple[Array, Array]:
         state = self._state

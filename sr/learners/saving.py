@@ -12,7 +12,7 @@ from sr.learners.dense import DenseSR
 from sr.learners.least_squares import LeastSquaresSR
 from sr.learners.low_rank import DeferredSR, IncrementalSR
 
-FORMAT = 1
+FORMAT = 2
 _KINDS = {kind.__name__: kind for kind in (DenseSR, LeastSquaresSR, DeferredSR, IncrementalSR)}
 
 

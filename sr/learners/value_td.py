@@ -8,18 +8,26 @@ from sr.arrays import Array, Matrix
 from sr.kernels.block import Trace
 from sr.kernels.dense import learn_values
 from sr.learners.inputs import as_stream, as_transitions
+from sr.learners.step_sizes import checked_half_life, step_sizes
 
 
 class ValueTD:
     """w ← w + αe(r + γwᵀφ′ − wᵀφ). `weights` is (n,) or (n, r), as the rewards are shaped."""
 
     def __init__(
-        self, n_features: int, gamma: float = 0.99, lambda_: float = 0.9, alpha: float = 0.01
+        self,
+        n_features: int,
+        gamma: float = 0.99,
+        lambda_: float = 0.9,
+        alpha: float = 0.01,
+        half_life: float | None = None,
     ) -> None:
         self.n_features = checks.count("n_features", n_features)
         self.gamma = checks.fraction("gamma", gamma)
         self.lambda_ = checks.fraction("lambda_", lambda_)
         self.alpha = checks.positive("alpha", alpha)
+        self.half_life = checked_half_life(half_life)
+        self.steps = 0
         self.weights: Array = np.zeros(n_features)
         self._trace = Trace(np.zeros(0, np.int64), np.zeros(0))
         self._local = np.full(n_features, -1, np.int64)
@@ -42,7 +50,9 @@ class ValueTD:
             raise ValueError(f"rewards has shape {paid.shape}; expected {expected}")
         weights = self.weights.reshape(self.n_features, -1)
         paid = paid.reshape(len(paid), weights.shape[1])
-        self._trace = learn_values(weights, self.alpha, stream, paid, self._trace, self._local)
+        alphas = step_sizes(self.alpha, self.half_life, self.steps, len(paid))
+        self._trace = learn_values(weights, alphas, stream, paid, self._trace, self._local)
+        self.steps += len(paid)
 
 
 class OnlineRewards:

@@ -106,18 +106,30 @@ def test_dense_vectors_one_at_a_time_equal_a_sparse_batch(name):
     )
 
 
-def test_values_equal_scalar_td_lambda():
+@pytest.mark.parametrize("name", CLASSES)
+def test_a_falling_step_size_matches_the_plain_learner(name):
+    data = stream("rbf", steps=403)  # the last steps are still queued
+    rates = {"gamma": 0.9, "lambda_": 0.8, "alpha": 0.02} | ({} if name == "dense" else {"rank": 7})
+    assert distance(name, data, (5, 6, 200), half_life=30, **rates) < 1e-8
+    falling, constant = (plain_predictions(name, data, half_life=h, **rates) for h in (30, None))
+    assert gap(falling, constant) > 0.1
+
+
+@pytest.mark.parametrize("half_life", [None, 50])
+def test_values_equal_scalar_td_lambda(half_life):
     data, rewards = stream(), np.random.default_rng(0).normal(size=180)
     w, e = np.zeros(180), np.zeros(180)
-    for phi, after, ended, cut in zip(*map(dense, data), strict=True):
-        e = 0.9 * 0.8 * e + phi
-        w = w + 0.02 * e * (phi @ rewards + 0.9 * (not ended) * (after @ w) - phi @ w)
+    for t, (phi, after, ended, cut) in enumerate(zip(*map(dense, data), strict=True)):
+        e, alpha = 0.9 * 0.8 * e + phi, 0.02 / (1 + t / (half_life or np.inf))
+        w = w + alpha * e * (phi @ rewards + 0.9 * (not ended) * (after @ w) - phi @ w)
         e = e * (not (ended or cut))
-    learner = learn(sr.DenseSR(180, gamma=0.9, lambda_=0.8, alpha=0.02), data)
+    learner = learn(sr.DenseSR(180, 0.9, 0.8, 0.02, half_life), data)
     assert gap(learner.values(data[0], rewards), data[0] @ w) < 1e-10
 
-    scalar = sr.ValueTD(180, gamma=0.9, lambda_=0.8, alpha=0.02)
-    scalar.update(data[0], data[0] @ rewards, *data[1:])
+    scalar = sr.ValueTD(180, 0.9, 0.8, 0.02, half_life)
+    for piece in (slice(37), slice(37, None)):
+        phi, *rest = (part[piece] for part in data)
+        scalar.update(phi, phi @ rewards, *rest)
     assert gap(scalar.weights, w) < 1e-10
 
 

@@ -1,5 +1,6 @@
 """The learners' interface, health and storage."""
 
+import json
 import subprocess
 import sys
 import tracemalloc
@@ -31,7 +32,15 @@ def test_features_that_are_all_zero_teach_nothing(name):
 
 @pytest.mark.parametrize(
     "wrong",
-    [{"rank": 0}, {"rank": 11}, {"rank": 2.5}, {"gamma": 1.1}, {"lambda_": np.nan}, {"alpha": 0}],
+    [
+        {"rank": 0},
+        {"rank": 11},
+        {"rank": 2.5},
+        {"gamma": 1.1},
+        {"lambda_": np.nan},
+        {"alpha": 0},
+        {"half_life": 0},
+    ],
 )
 def test_bad_parameters_are_named(wrong):
     with pytest.raises(ValueError, match=next(iter(wrong))):
@@ -105,11 +114,26 @@ def test_low_rank_learning_and_evaluation_form_no_square_array(kind):
 
 @pytest.mark.parametrize("name", LEARNERS)
 def test_a_saved_learner_goes_on_where_it_stopped(name, tmp_path):
-    data = stream()
-    sr.save(learn(LEARNERS[name](180, gamma=0.9), [part[:203] for part in data]), tmp_path / "sr")
+    data, rates = stream(), {"gamma": 0.9} | ({} if name == "lstd" else {"half_life": 100})
+    sr.save(learn(LEARNERS[name](180, **rates), [part[:203] for part in data]), tmp_path / "sr")
     resumed = learn(sr.load(tmp_path / "sr"), [part[203:] for part in data])
-    whole = learn(LEARNERS[name](180, gamma=0.9), data)
+    whole = learn(LEARNERS[name](180, **rates), data)
     assert gap(resumed.predict(data[0]), whole.predict(data[0])) < 1e-9
+
+
+def test_a_file_in_format_1_loads_and_goes_on(tmp_path):
+    """One step, 0 → 1, waits in the queue of a learner that has no `half_life`."""
+    parameters = {"n_features": 2, "gamma": 0.5, "lambda_": 0.0, "alpha": 0.25}
+    np.savez(
+        tmp_path / "sr.npz",
+        header=json.dumps({"format": 1, "kind": "DenseSR", "parameters": parameters}),
+        steps=17, features=np.zeros(0, np.int64), weights=np.zeros(0), theta=[[0, 0], [0, 4.0]],
+        phi_start=[0, 1], phi_column=[0], phi_value=[1.0], discount=[0.5], decay=[0.0],
+        phi_next_start=[0, 1], phi_next_column=[1], phi_next_value=[1.0],
+    )  # fmt: skip
+    learner = sr.load(tmp_path / "sr.npz")
+    learner.update([0, 1], [1, 0], True)
+    np.testing.assert_allclose(sr.matrix(learner), [[0.25, 0.5], [0, 3.25]])
 
 
 def test_online_reward_weights_approach_the_rewards():
@@ -142,9 +166,9 @@ def test_a_settled_learner_is_the_best_rank_k_and_leaves_the_original(name):
 def test_a_settled_learner_is_saved_and_goes_on_with_an_empty_buffer(tmp_path):
     data = stream()
     head, rest = [part[:30] for part in data], [part[30:60] for part in data]
-    sr.save(learn(sr.DeferredSR(180, 4, buffer=50), head).settled(), tmp_path / "sr")
+    sr.save(learn(sr.DeferredSR(180, 4, buffer=50, half_life=9), head).settled(), tmp_path / "sr")
     resumed = learn(sr.load(tmp_path / "sr"), rest).settled()
-    expected = learn(learn(sr.DeferredSR(180, 4, buffer=30), head), rest)
+    expected = learn(learn(sr.DeferredSR(180, 4, buffer=30, half_life=9), head), rest)
     assert gap(sr.matrix(resumed), sr.matrix(expected)) < 1e-9
 
 
@@ -171,7 +195,7 @@ def test_memory_counts_the_buffer():
 def test_learning_together_changes_no_bit_even_beside_an_overflow(name, features):
     data = stream(features, steps=2000)
     n, kept = data[0].shape[1], [dense(part).copy() for part in data]
-    rates = [{"alpha": 1e6}, {"alpha": 0.01}, {"alpha": 0.003}]
+    rates = [{"alpha": 1e6}, {"alpha": 0.01}, {"alpha": 0.01, "half_life": 99}]
     group = [LEARNERS[name](n, **rate) for rate in rates]
     with np.errstate(all="ignore"):
         for piece in (slice(3), slice(3, 1205), slice(1205, None)):
