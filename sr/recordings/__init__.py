@@ -1,0 +1,1 @@
+"""Recorded trajectories: reading them, cutting them at gaps, and scoring learners on them."""
