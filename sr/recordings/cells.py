@@ -30,7 +30,9 @@ def flags(column: pd.Series, decimal: str = ".") -> Array:
 
 
 def labels(column: pd.Series) -> Array:
-    codes = pd.factorize(column if pd.api.types.is_numeric_dtype(column) else _text(column))[0]
+    if not pd.api.types.is_numeric_dtype(column):
+        column = _text(column).str.replace("\N{NO-BREAK SPACE}", " ")
+    codes = pd.factorize(column)[0]
     return np.where(codes < 0, np.nan, codes)
 
 

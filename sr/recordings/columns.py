@@ -6,7 +6,7 @@ from typing import NamedTuple
 _TIMES = ("t", "time", "seconds")
 _LISTED = 40
 FRAME = "frame"
-"""What DeepLabCut's unnamed first column is called here."""
+"""The column of frame numbers. DeepLabCut's has no name, and is given this one."""
 
 
 class Names(NamedTuple):
@@ -38,7 +38,7 @@ class Choice(NamedTuple):
 
 
 def fold(name: object) -> str:
-    return str(name).strip().casefold()
+    return " ".join(str(name).split()).casefold()
 
 
 def listing(names: Sequence[str]) -> str:
@@ -52,7 +52,7 @@ def choose(columns: list[str], names: Names, tracked: bool, has_rate: bool) -> C
     if not names.axes:
         raise ValueError("`state` names no column")
     if names.bodypart is not None and not tracked:
-        raise ValueError("`bodypart` is for DeepLabCut's files; name these columns with `state`")
+        raise ValueError("`bodypart` needs DeepLabCut's header rows, bodyparts and coords")
     part = f"{_bodypart(columns, names.bodypart)}/" if tracked else ""
     state = [_find(columns, part + name, "state", names.state is not None) for name in names.axes]
     if len(set(state)) < len(state):
@@ -73,8 +73,10 @@ def choose(columns: list[str], names: Names, tracked: bool, has_rate: bool) -> C
                 "it has no column t, time or seconds. Name the time with `time`, or give the "
                 "frames a second with `rate` (1 counts steps)"
             )
-        if times or (tracked and FRAME in columns):  # frame numbers show rows that were deleted
-            others["time"] = times[0] if times else columns.index(FRAME)
+        # Frame numbers show rows that were deleted, and animals that take turns.
+        times += [i for i, name in enumerate(columns) if fold(name) == FRAME and i not in state]
+        if times:
+            others["time"] = times[0]
     return Choice(state, others)
 
 

@@ -17,7 +17,7 @@ def late(intervals: Array, together: Flags, rows: Indices) -> Flags:
     if (wrong := together & (intervals <= 0)).any():
         first = wrong.argmax()
         back = -intervals[first]
-        cause = f"runs backwards by {back:.6g} s" if back else "stands still"
+        cause = f"runs backwards by {back:.6g}" if back else "stands still"
         advice = "Keep one animal's frames in order, or name the column of trials with `episode`"
         raise RowError(rows[first + 1], f"time {cause}. {advice}")
     return intervals > _LATE * (np.median(intervals[together]) if together.any() else math.inf)

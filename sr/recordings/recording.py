@@ -16,6 +16,8 @@ from sr.recordings.refusals import RowError, check_size
 if TYPE_CHECKING:
     import pandas as pd
 
+_FASTEST = 5_000  # Hz
+
 
 class Recording:
     """`states` is (frames, d) or (frames,); the other arrays have one entry a frame.
@@ -70,6 +72,11 @@ class Recording:
             raise ValueError(f"it holds no step: {cause}")
         if rate is None:
             self.dt = 1.0 if time is None else gaps.step_seconds(intervals[linked])
+            if self.dt < 1 / _FASTEST:
+                raise ValueError(
+                    f"the time gives {1 / self.dt:,.0f} frames a second. If it is not in seconds, "
+                    "as a spreadsheet's day numbers are not, or if that is right, set `rate`"
+                )
         else:
             self.dt = gaps.step_seconds(np.array([1 / checks.positive("rate", rate)]))
         del intervals, seconds, rows

@@ -46,10 +46,9 @@ class Text(Table):
         rows, header = layouts[self._separator], headers[self._separator][1]
         self._first = header + 1  # the lines above the data
         self.columns = rows[header]
-        self.tracked = _is_tracked(rows, header)
-        if self.tracked:
-            above = rows[max(header - 2, 0) : header + 1]
-            levels = [row for row in above if row and fold(row[0]) in _LEVELS]
+        levels = _levels(rows, header)
+        self.tracked = bool(levels)
+        if levels:
             self.columns = [FRAME, *map("/".join, list(zip(*levels, strict=False))[1:])]
 
     def pieces(self, choice: Choice) -> Iterator[Piece]:
@@ -135,9 +134,10 @@ def _split(lines: list[str], separator: str) -> list[list[str]]:
     return [[cell.strip() for cell in row] for row in rows]
 
 
-def _is_tracked(rows: list[list[str]], header: int) -> bool:
-    starts = [fold(row[0]) for row in rows[max(header - 1, 0) : header + 1] if row]
-    return starts == ["bodyparts", "coords"]
+def _levels(rows: list[list[str]], header: int) -> list[list[str]]:
+    """DeepLabCut's header rows below the scorer's, if row `header` is the last of them."""
+    levels = [row for row in rows[: header + 1] if row and fold(row[0]) in _LEVELS]
+    return levels if [fold(row[0]) for row in levels[-2:]] == ["bodyparts", "coords"] else []
 
 
 def _header(rows: list[list[str]], axes: list[str]) -> tuple[tuple[bool, int], int]:
@@ -146,7 +146,7 @@ def _header(rows: list[list[str]], axes: list[str]) -> tuple[tuple[bool, int], i
     Failing that, the widest row without a number, so that a message can list its columns.
     """
     for i, row in enumerate(rows):
-        if {*map(fold, axes)} <= {*map(fold, row)} or _is_tracked(rows, i):
+        if {*map(fold, axes)} <= {*map(fold, row)} or _levels(rows, i):
             return (True, len(row)), i
     widths = [
         0 if any(re.fullmatch(r"[-+]?[\d.,]+", cell) for cell in row) else sum(map(bool, row))

@@ -63,7 +63,7 @@ def test_a_rate_sets_the_step_and_leaves_time_to_find_gaps():
     assert (recording.dt, breaks(recording)) == (0.04, [19])
 
 
-@pytest.mark.parametrize(("value", "cause"), [(3, "runs backwards by 3 s"), (6, "stands still")])
+@pytest.mark.parametrize(("value", "cause"), [(3, "runs backwards by 3"), (6, "stands still")])
 def test_time_must_advance(value, cause):
     time = np.arange(100.0)
     time[2], time[7] = np.nan, value

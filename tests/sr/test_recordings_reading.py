@@ -86,9 +86,15 @@ def test_one_pair_of_columns_for_each_animal(read):
     assert read(content, state=["x_ind0", "y_ind0"]).digest == CLEAN.digest
 
 
+def test_animals_that_take_turns(read):
+    with pytest.raises(ValueError, match="row 3: time stands still"):
+        read("Frame,id,x,y\n0,a,1,1\n0,b,9,9\n1,a,1,2\n1,b,9,8\n", rate=25)
+
+
 def test_deeplabcut(read):
     table = tracked(["nose"], ["neck"])
     assert read(table.to_csv(), bodypart="Neck", rate=25).digest == CLEAN.digest
+    assert read(with_line(3, "", table.to_csv()), bodypart="neck", rate=25).digest == CLEAN.digest
     assert Recording.from_frame(table, bodypart="neck", rate=25).digest == CLEAN.digest
     assert read(tracked(["neck"]).drop([20, 21]).to_csv(), rate=25).digest == CLEAN.digest
     assert len(read(table.to_csv(), bodypart="neck", rate=25, likelihood=0.5, jump=1e3)) == 60
@@ -128,6 +134,7 @@ BAD = {
     "2 columns are called 'x'": "t,x,y,x,y\n0,1,2,3,4\n",
     "several columns could be the time": "t,time,x,y\n0,1,2,3\n",
     "no column t, time or seconds": CSV.replace("t,", "stamp,"),
+    "86,400 frames a second": TABLE.assign(t=45_000 + TABLE.index / 86_400).to_csv(),
     "no rows": "t,x,y\n",
 }
 
