@@ -27,6 +27,8 @@ from .options import exact_option_model as exact_option_model
 from .policies import Pumping as Pumping
 from .policies import RandomPolicy as RandomPolicy
 from .policies import TablePolicy as TablePolicy
+from .recordings.folds import Folds as Folds
+from .recordings.recording import Recording as Recording
 from .rewards import SmoothRewards as SmoothRewards
 from .rewards import fit_rewards as fit_rewards
 from .rollouts import monte_carlo as monte_carlo
