@@ -3,7 +3,6 @@
 That is the value of the reward g(s) = Σₐ dπ(a|s)/dw · (r(s, a) + γE[V(s′) | s, a]).
 """
 
-import copy
 from collections.abc import Callable
 
 import numpy as np
@@ -12,7 +11,7 @@ from sr.arrays import Array, States
 from sr.envs.tabular import Tabular, exact_sr
 from sr.protocols import Environment, Features, Learner, Policy
 from sr.rewards import fit_rewards
-from sr.sampling import Seed, observe
+from sr.sampling import Seed, branch, observe, step
 
 
 def exact_gradient(env: Tabular, policy: Policy, derivative: Array, gamma: float) -> Array:
@@ -40,7 +39,9 @@ def gradient_rewards(
     rng, seen = np.random.default_rng(seed), observe(env, states)
     action_values = np.empty((len(states), env.n_actions))
     for action in range(env.n_actions):
-        after, rewards, ended = env.step(copy.deepcopy(states), np.full(len(states), action), rng)
-        future = learner.values(features(observe(env, after)), weights)
-        action_values[:, action] = rewards + gamma * np.where(ended, 0.0, future)
+        after, returns, ended, _ = step(env, branch(states), np.full(len(states), action), rng)
+        if not ended.all():  # a truncated episode still has a future
+            phi = features(observe(env, after)[~ended])
+            returns[~ended] += gamma * learner.values(phi, weights)
+        action_values[:, action] = returns
     return fit_rewards(features, seen, (derivative(seen) * action_values).sum(axis=1))

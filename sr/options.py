@@ -11,7 +11,7 @@ import numpy as np
 from sr.arrays import Array, Flags, Indices, States
 from sr.envs.tabular import exact_sr
 from sr.protocols import Environment
-from sr.sampling import observe
+from sr.sampling import observe, step
 
 
 class Option:
@@ -29,10 +29,10 @@ class Option:
 
     def step(
         self, states: States, actions: Indices, rng: np.random.Generator
-    ) -> tuple[States, Array, Flags]:
-        states, rewards, terminated = self._env.step(states, actions, rng)
+    ) -> tuple[States, Array, Flags, Flags]:
+        states, rewards, terminated, truncated = step(self._env, states, actions, rng)
         stops = rng.random(len(rewards)) < self._termination(observe(self._env, states))
-        return states, rewards, terminated | stops
+        return states, rewards, terminated | stops, truncated
 
 
 def exact_option_model(transitions: Array, termination: Array, gamma: float) -> Array:

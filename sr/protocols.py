@@ -24,8 +24,11 @@ class Environment(Protocol):
 
     def step(
         self, states: States, actions: Indices, rng: np.random.Generator
-    ) -> tuple[States, Array, Flags]:
-        """Next states, rewards, and whether each episode terminated."""
+    ) -> tuple[States, Array, Flags] | tuple[States, Array, Flags, Flags]:
+        """Next states, rewards, whether each episode terminated, and optionally was truncated.
+
+        Truncation ends an episode but not its value, so ground truth steps on beyond it.
+        """
 
 
 class Policy(Protocol):

@@ -46,3 +46,18 @@ def learn(learner, data, cuts=()):
 def tabular_stream(env, policy, steps):
     data, features = sr.sample(env, policy, steps), sr.OneHot(env)
     return features(data.states), features(data.next_states), data.terminated, data.truncated
+
+
+class Conveyor:
+    """Moves through cells 0 to 9, paying `pay` a step. It truncates at 3, and terminates at 9."""
+
+    n_actions, n_states = 1, 10
+
+    def __init__(self, pay=1.0):
+        self.pay = pay
+
+    def reset(self, count, rng):
+        return np.zeros(count, int)
+
+    def step(self, states, actions, rng):
+        return states + 1, np.full(len(states), self.pay), states == 8, states == 2

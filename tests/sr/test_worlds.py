@@ -6,7 +6,7 @@ import pytest
 
 import sr
 from sr.envs.grid_world import LAYOUTS
-from tests.sr.helpers import CAR
+from tests.sr.helpers import CAR, Conveyor
 
 
 def test_mountain_car_steps_as_gymnasium_does():
@@ -96,3 +96,26 @@ def test_walls_arrows_and_goals():
 def test_impossible_worlds_are_refused(make):
     with pytest.raises(ValueError):
         make()
+
+
+def test_an_environment_can_truncate_its_own_episodes():
+    for env in (Conveyor(), sr.Option(Conveyor(), np.zeros_like)):
+        policy = sr.RandomPolicy(env)
+        data = sr.sample(env, policy, 30)
+        assert data.states.tolist() == [0, 1, 2] * 10
+        assert data.truncated.tolist() == [False, False, True] * 10 and not data.terminated.any()
+        assert set(sr.on_policy_states(env, policy, 100, 0)) == {0, 1, 2}
+
+
+@pytest.mark.parametrize("pay", [np.nan, np.inf])
+def test_a_reward_must_be_finite(pay):
+    with pytest.raises(ValueError, match="reward of NaN"):
+        sr.sample(Conveyor(pay), sr.RandomPolicy(Conveyor()), 5)
+
+
+def test_the_actions_are_those_that_made_the_steps():
+    data = sr.sample(CAR, sr.Pumping(CAR, 0.5), 2000)
+    np.testing.assert_allclose(CAR.step(data.states, data.actions)[0], data.next_states, atol=1e-15)
+    bare = sr.Transitions(*list(vars(data).values())[:5])
+    joined = sr.Transitions.join([bare[:5], data[5:9]])
+    assert joined.actions is None and len(joined) == 9
