@@ -4,16 +4,34 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sr import checks
 from sr.arrays import Array, Indices, Matrix, States
 from sr.protocols import Environment
 
 MOST_FEATURES = 10_000_000
+_SLACK = 1e-6  # of a bound's size: states may have been rounded to float32
+
+
+def as_indices(name: str, values: ArrayLike, size: int) -> Indices:
+    """A copy of `values`, which must be whole numbers below `size`."""
+    values = np.asarray(values)
+    if values.ndim != 1:
+        raise ValueError(f"{name}s have shape {values.shape}; expected (count,)")
+    valid = (values >= 0) & (values < size)
+    if values.dtype.kind == "f":
+        valid &= values == np.floor(values)
+    if not valid.all():
+        raise ValueError(f"{name} {values[~valid][0]} is not a whole number from 0 to {size - 1}")
+    return values.astype(np.int64)
 
 
 class UnitCube:
-    """Scales an environment's states to [0, 1]ᵈ: by `low` and `high`, or by `coordinates`."""
+    """Scales an environment's states to [0, 1]ᵈ: by `low` and `high`, or by `coordinates`.
+
+    A state that is out of bounds, NaN or infinite is an error.
+    """
 
     def __init__(self, env: Any) -> None:
         self._points = getattr(env, "coordinates", None)
@@ -23,21 +41,37 @@ class UnitCube:
             low, high = self._points.min(axis=0), self._points.max(axis=0)
         else:
             low, high = np.asarray(env.low, dtype=float), np.asarray(env.high, dtype=float)
+        self._bounds = np.nan_to_num([low, high])
         # Gymnasium marks an unbounded coordinate with infinity or with float32's largest number.
-        self._open = np.maximum(abs(low), abs(high)) > 1e30
+        closed = abs(self._bounds) <= 1e30
+        self._slack = _SLACK * np.where(closed, abs(self._bounds), 0.0).max(axis=0)
+        self._open = ~closed.all(axis=0)
         self._low = np.where(self._open, -1.0, low)
         self._span = np.where(self._open, 2.0, np.where(high > low, high - low, 1.0))
         self.dimensions = len(low)
 
     def points(self, states: States) -> Array:
         """The states in the environment's own coordinates, (count, d)."""
-        return np.asarray(states if self._points is None else self._points[states], dtype=float)
+        if self._points is not None:
+            states = self._points[as_indices("state", states, len(self._points))]
+        points = np.asarray(states, dtype=float)
+        if points.shape[1:] != (self.dimensions,):
+            raise ValueError(
+                f"states have shape {points.shape}; expected (count, {self.dimensions})"
+            )
+        return points
 
     def __call__(self, states: States) -> Array:
-        points = self.points(states)
-        if self._open.any():
-            points = np.where(self._open, np.tanh(points), points)
-        return np.asarray(((points - self._low) / self._span).clip(0.0, 1.0))
+        axes = self.points(states).T.copy()  # NumPy is slow along a short axis
+        for axis, x in enumerate(axes):
+            (low, high), slack = self._bounds[:, axis], self._slack[axis]
+            if not (valid := (x >= low - slack) & (x <= high + slack)).all():
+                raise ValueError(
+                    f"coordinate {axis} of a state is {x[~valid][0]:g}, outside the "
+                    f"environment's low and high, {low:g} and {high:g}"
+                )
+            x[:] = ((np.tanh(x) if self._open[axis] else x) - self._low[axis]) / self._span[axis]
+        return axes.clip(0.0, 1.0, out=axes).T
 
 
 def _checked_size(n_features: int) -> int:
@@ -87,7 +121,7 @@ class OneHot:
         if self._unit is not None:
             cells = (self._unit(states) * self.bins).astype(int).T
             states = np.ravel_multi_index(tuple(cells), [self.bins] * len(cells), mode="clip")
-        return _ones_at(np.array(states, dtype=np.int64)[:, None], self.n_features)
+        return _ones_at(as_indices("state", states, self.n_features)[:, None], self.n_features)
 
 
 class RadialBasis:

@@ -119,3 +119,38 @@ def test_the_actions_are_those_that_made_the_steps():
     bare = sr.Transitions(*list(vars(data).values())[:5])
     joined = sr.Transitions.join([bare[:5], data[5:9]])
     assert joined.actions is None and len(joined) == 9
+
+
+MAPS = [sr.TileCoding, sr.OneHot, sr.RadialBasis, sr.FourierBasis, sr.SmoothRewards]
+
+
+@pytest.mark.parametrize("kind", MAPS)
+def test_every_feature_map_refuses_a_state_that_cannot_be(kind):
+    room, pole = sr.GridWorld("..\n.."), sr.Gym("CartPole-v1")
+    impossible = {
+        CAR: [[np.nan, 0], [0, np.inf], [0.61, 0], [0, -0.071], [0, 0, 0]],
+        room: [np.nan, -1, 4, 0.5],
+        pole: [[0, np.inf, 0, 0], [0, np.nan, 0, 0]],
+    }
+    for env, states in impossible.items():
+        features = kind(env, 2)
+        for state in states:
+            with pytest.raises(ValueError, match="state"):
+                features(np.array([state]))
+    assert kind(CAR)(np.array([CAR.low, CAR.high], np.float32)).shape[0] == 2
+    assert kind(pole, 2)(np.array([[0, 1e9, 0, 0]])).shape[0] == 1
+
+
+def test_the_step_that_terminates_may_overshoot_the_bounds():
+    class Cliff(Conveyor):
+        low, high = np.zeros(1), np.ones(1)
+        n_states = property()
+
+        def reset(self, count, rng):
+            return np.zeros((count, 1))
+
+        def step(self, states, actions, rng):
+            return states + 0.75, np.zeros(len(states)), states[:, 0] > 0.5
+
+    data = sr.sample(Cliff(), sr.RandomPolicy(Cliff()), 2)
+    assert sr.OneHot(Cliff(), 8)(data.next_states).indices.tolist() == [6, 7]
