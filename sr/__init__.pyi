@@ -1,3 +1,4 @@
+from . import sampling as sampling
 from .cost import truth_bytes as truth_bytes
 from .cost import truth_cost as truth_cost
 from .envs.grid_world import GridWorld as GridWorld

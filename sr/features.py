@@ -1,13 +1,12 @@
 """Feature maps φ(s). All but one-hot read the state as a point in the unit cube."""
 
-from functools import reduce
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from sr import checks
-from sr.arrays import Array, Indices, Matrix, States
+from sr.arrays import Array, Flags, Indices, Matrix, States
 from sr.protocols import Environment
 
 MOST_FEATURES = 10_000_000
@@ -65,7 +64,8 @@ class UnitCube:
         axes = self.points(states).T.copy()  # NumPy is slow along a short axis
         for axis, x in enumerate(axes):
             (low, high), slack = self._bounds[:, axis], self._slack[axis]
-            if not (valid := (x >= low - slack) & (x <= high + slack)).all():
+            valid: Flags = (x >= low - slack) & (x <= high + slack)
+            if not valid.all():
                 raise ValueError(
                     f"coordinate {axis} of a state is {x[~valid][0]:g}, outside the "
                     f"environment's low and high, {low:g} and {high:g}"
@@ -80,12 +80,23 @@ def _checked_size(n_features: int) -> int:
     return n_features
 
 
-def _ones_at(columns: Indices, n_features: int) -> Matrix:
+def _ones_at(columns: NDArray[np.integer], n_features: int) -> Matrix:
     from scipy.sparse import csr_array  # slow to import, and checking a plan does not need it
 
     count, active = columns.shape
-    layout = np.ones(columns.size), columns.ravel(), np.arange(0, columns.size + 1, active)
+    index = np.int32 if columns.size < 2**31 else np.int64
+    starts = np.arange(0, columns.size + 1, active, dtype=index)
+    layout = np.ones(columns.size), np.ascontiguousarray(columns, index).ravel(), starts
     return csr_array(layout, shape=(count, n_features))
+
+
+def _products(axes: NDArray[Any]) -> NDArray[Any]:
+    """For each state, every product of one entry from each axis: (d, count, m) to (count, mᵈ)."""
+    products = np.ones((axes.shape[1], 1), axes.dtype)
+    for axis in axes:
+        size = products.shape[1] * axis.shape[1]
+        products = (products[:, :, None] * axis[:, None, :]).reshape(len(axis), size)
+    return products
 
 
 class TileCoding:
@@ -101,11 +112,14 @@ class TileCoding:
         self.n_features = _checked_size(self.tilings * self.tiles**self._unit.dimensions)
 
     def __call__(self, states: States) -> Matrix:
-        grids = columns = np.arange(self.tilings)
+        grids = np.arange(self.tilings, dtype=np.int32)[:, None]
+        columns = grids
         for axis, x in enumerate(self._unit(states).T):
             shifts = grids * (2 * axis + 1) % self.tilings / self.tilings
-            columns = columns * self.tiles + (x[:, None] * (self.tiles - 1) + shifts).astype(int)
-        return _ones_at(columns, self.n_features)
+            cells = (x * (self.tiles - 1) + shifts).astype(np.int32)
+            cells += columns * self.tiles
+            columns = cells
+        return _ones_at(columns.T, self.n_features)
 
 
 class OneHot:
@@ -137,8 +151,12 @@ class RadialBasis:
         distance = self._unit(states).T[:, :, None] * (self.centers - 1) - np.arange(self.centers)
         # A Gaussian is a product over axes. The floor keeps the product clear of denormals.
         axes = np.exp(np.maximum(-0.5 * (distance / self.width) ** 2, -50.0))
-        bumps = reduce(lambda a, b: np.einsum("si,sj->sij", a, b).reshape(len(a), -1), axes)
-        return np.column_stack([bumps, np.ones(len(states))])
+        rest, last = _products(axes[:-1]), axes[-1]
+        phi = np.empty((len(last), self.n_features))
+        bumps = phi[:, :-1].reshape(*rest.shape, self.centers)
+        np.einsum("si,sj->sij", rest, last, out=bumps)
+        phi[:, -1] = 1.0
+        return phi
 
 
 class FourierBasis:
@@ -149,6 +167,8 @@ class FourierBasis:
         self.n_features = _checked_size((self.order + 1) ** self._unit.dimensions)
 
     def __call__(self, states: States) -> Array:
-        d = self._unit.dimensions
-        frequencies = np.indices([self.order + 1] * d).reshape(d, -1)
-        return np.asarray(np.cos(np.pi * self._unit(states) @ frequencies))
+        # The real part of a product over axes, which takes far fewer cosines than the formula.
+        axes = np.exp(1j * np.pi * self._unit(states).T[:, :, None] * np.arange(self.order + 1))
+        rest, last = _products(axes[:-1]), axes[-1]
+        left, right = np.stack([rest.real, -rest.imag], 2), np.stack([last.real, last.imag], 1)
+        return np.asarray(left @ right).reshape(len(last), self.n_features)

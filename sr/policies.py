@@ -22,16 +22,18 @@ class Pumping:
         self.n_actions = env.n_actions
         self.epsilon = checks.fraction("epsilon", epsilon)
         self.axis = checks.count("axis", axis, 0, len(env.low) - 1)
+        self._greedy = np.eye(self.n_actions)[[0, -1]]  # moving back, and moving forward
 
-    def _greedy(self, states: States) -> Array:
-        return np.eye(self.n_actions)[np.where(states[:, self.axis] >= 0, -1, 0)]
+    def _by_direction(self, rows: Array, states: States) -> Array:
+        return rows.take(states[:, self.axis] >= 0.0, axis=0)
 
     def probabilities(self, states: States) -> Array:
-        return (1 - self.epsilon) * self._greedy(states) + self.epsilon / self.n_actions
+        rows = (1 - self.epsilon) * self._greedy + self.epsilon / self.n_actions
+        return self._by_direction(rows, states)
 
     def derivative(self, states: States) -> Array:
         """dπ(a | s)/dε."""
-        return 1 / self.n_actions - self._greedy(states)
+        return self._by_direction(1 / self.n_actions - self._greedy, states)
 
 
 class RandomPolicy:
@@ -41,10 +43,10 @@ class RandomPolicy:
         chances = np.ones(env.n_actions) if weights is None else np.asarray(weights, dtype=float)
         if chances.shape != (env.n_actions,) or not (chances.min() >= 0 < chances.sum() < np.inf):
             raise checks.ParameterError("weights", weights, f"{env.n_actions} non-negative numbers")
-        self._chances = chances / chances.sum()
+        self._chances: Array = chances / chances.sum()
 
     def probabilities(self, states: States) -> Array:
-        return np.tile(self._chances, (len(states), 1))
+        return self._chances[None].repeat(len(states), axis=0)
 
 
 class TablePolicy:

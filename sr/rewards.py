@@ -29,8 +29,10 @@ class SmoothRewards:
 
     def __call__(self, states: States) -> Array:
         """(states, count)."""
-        waves = np.cos(self._unit(states) @ self._frequencies + self._phases)
-        return np.asarray(waves @ self._amplitudes)
+        angles = (self._frequencies.T @ self._unit(states).T).astype(np.float32)
+        angles += self._phases[:, None].astype(np.float32)
+        waves = np.cos(angles, out=angles)  # NumPy vectorises the cosine in single precision only
+        return np.asarray(waves.T.astype(np.float64) @ self._amplitudes)
 
     def get_state(self) -> dict[str, Any]:
         """What `from_state` needs: arrays and numbers, in nested dicts."""

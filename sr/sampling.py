@@ -49,12 +49,16 @@ def choose(probabilities: Array, rng: np.random.Generator) -> Indices:
     """One draw from each row."""
     count, choices = probabilities.shape
     if count < 64 * choices:
-        below = probabilities.T.cumsum(axis=0)
+        below = np.add.accumulate(probabilities, axis=1)
+        totals = below[:, -1]
+        drawn = (below > (totals * rng.random(count))[:, None]).argmax(axis=1)
     else:  # NumPy is slow along a short axis
-        below = np.array(list(itertools.accumulate(probabilities.T)))
-    if not below[-1].min(initial=1) > 0:
+        *columns, totals = itertools.accumulate(probabilities.T)
+        draws = totals * rng.random(count)
+        drawn = sum((column <= draws for column in columns), np.zeros(count, np.int64))
+    if np.count_nonzero(totals > 0.0) < count:
         raise ValueError("the policy's probabilities hold NaN, or are all 0")
-    return np.asarray((below <= below[-1] * rng.random(count)).sum(axis=0))
+    return np.asarray(drawn)
 
 
 def observe(env: Environment, states: States) -> States:
@@ -65,7 +69,7 @@ def observe(env: Environment, states: States) -> States:
 def branch(states: States) -> States:
     """Copies that can be stepped apart, even where one object stands for several states."""
     copies = states.copy()
-    if states.dtype == object:
+    if states.dtype.hasobject:
         for place in np.ndindex(states.shape):
             copies[place] = copy.deepcopy(states[place])
     return copies
@@ -83,7 +87,7 @@ def step(
             "step must return next states, rewards, terminated and optionally truncated, "
             f"the last three of shape ({len(actions)},)"
         )
-    if not np.isfinite(rewards).all():
+    if np.count_nonzero(np.isfinite(rewards)) < len(rewards):
         raise ValueError("the environment paid a reward of NaN or infinity")
     return states, rewards, terminated, truncated & ~terminated if cut else truncated
 
@@ -112,10 +116,10 @@ def advance(
         yield running, Transitions(seen, rewards, after, terminated, truncated, actions), states
         seen, ended = after, terminated if endless else terminated | truncated
         if np.count_nonzero(ended):
-            going = np.flatnonzero(~ended)
+            (going,) = (~ended).nonzero()
             if not len(going):
                 return
-            running, states, seen = (x.take(going, axis=0) for x in (running, states, after))
+            running, states, seen = running[going], states.take(going, 0), after.take(going, 0)
 
 
 def sample(

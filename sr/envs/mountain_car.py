@@ -35,13 +35,17 @@ class MountainCar:
     def step(
         self, states: ArrayLike, actions: ArrayLike, rng: np.random.Generator | None = None
     ) -> tuple[Array, Array, Flags]:
+        # With a few states the cost is the number of NumPy calls, so these are the cheapest ones.
         states, push = np.asarray(states, dtype=np.float64), np.asarray(actions) - 1.0
-        if ((push != 0) & (abs(push) != 1)).any():
+        if np.count_nonzero(push * push != abs(push)):
             raise ValueError("Mountain Car's actions are 0, 1 and 2")
-        position, velocity = states[..., 0], states[..., 1]
-        velocity = velocity + (push * FORCE - GRAVITY * np.cos(3 * position))
-        velocity = velocity.clip(self.low[1], self.high[1])
-        position = (position + velocity).clip(self.low[0], self.high[0])
-        velocity = np.where((position == self.low[0]) & (velocity < 0), 0.0, velocity)
-        terminated = (position >= GOAL) & (velocity >= 0)
-        return np.stack([position, velocity], axis=-1), np.full(position.shape, -1.0), terminated
+        (left, slowest), (right, fastest) = self.low.tolist(), self.high.tolist()
+        position = states[..., 0]
+        velocity = states[..., 1] + (push * FORCE - GRAVITY * np.cos(3.0 * position))
+        velocity = np.minimum(np.maximum(velocity, slowest), fastest)
+        position = np.minimum(np.maximum(position + velocity, left), right)
+        if np.count_nonzero(at_wall := position == left):
+            velocity = np.where(at_wall & (velocity < 0.0), 0.0, velocity)
+        after, rewards = np.empty((*position.shape, 2)), np.empty(position.shape)
+        after[..., 0], after[..., 1], rewards[...] = position, velocity, -1.0
+        return after, rewards, (position >= GOAL) & (velocity >= 0.0)

@@ -58,7 +58,11 @@ class Tabular:
     def step(
         self, states: Indices, actions: Indices, rng: np.random.Generator
     ) -> tuple[Indices, Array, Flags]:
-        after = self._successors[actions, states, choose(self._chances[actions, states], rng)]
+        if self._successors.shape[2] > 1:
+            which = choose(self._chances[actions, states], rng)
+        else:  # the draw is made all the same: a seed's trajectory depends on it
+            which = rng.random(len(states)).astype(np.int64)
+        after = self._successors[actions, states, which]
         return after, self.rewards[actions, states], self.terminal[after]
 
     def mix(self, weights: Array) -> tuple[Array, Array]:

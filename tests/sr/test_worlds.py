@@ -154,3 +154,24 @@ def test_the_step_that_terminates_may_overshoot_the_bounds():
 
     data = sr.sample(Cliff(), sr.RandomPolicy(Cliff()), 2)
     assert sr.OneHot(Cliff(), 8)(data.next_states).indices.tolist() == [6, 7]
+
+
+@pytest.mark.parametrize(
+    ("env", "last"),
+    [
+        (CAR, -0.48878826435655165),
+        (sr.GridWorld(), 30),
+        (sr.GridWorld("track"), 27),
+    ],
+)
+def test_a_seed_keeps_its_trajectory(env, last):
+    data = sr.sample(env, sr.RandomPolicy(env), 20_000, seed=3)
+    assert data.next_states[-1].sum() == pytest.approx(last, abs=1e-6)
+
+
+def test_a_draw_does_not_depend_on_the_size_of_its_batch():
+    chances = np.random.default_rng(0).dirichlet(np.ones(3), 1000) * [1, 0, 1]
+    few, many = (sr.sampling.choose(chances[:n], np.random.default_rng(1)) for n in (50, 1000))
+    assert few.tolist() == many[:50].tolist() and set(many) == {0, 2}
+    with pytest.raises(ValueError, match="NaN"):
+        sr.sampling.choose(np.full((2, 3), np.nan), np.random.default_rng(0))
