@@ -9,7 +9,6 @@ from sr.arrays import Matrix
 from sr.envs.tabular import Tabular
 from sr.held_out import fit_steps
 from sr.protocols import Environment, Features, Policy
-from sr.rewards import CHUNK
 from sr.rollouts import horizon
 from sr.sampling import TIME_LIMIT, advance
 
@@ -22,7 +21,7 @@ def truth_bytes(phi: Matrix, states: int = 1_000, rewards: int = 16) -> int:
     row = 12 * phi.nnz / phi.shape[0] if sparse.issparse(phi) else 8 * n
     successors = min(8 * n, 300 * row)
     fit = fit_steps(phi) * (100 + 16 * rewards)
-    return int(states * (row + 3 * successors) + 2 * CHUNK * row + fit + 32 * n * (1 + rewards))
+    return int(states * (row + 3 * successors) + 2 * 8192 * row + fit + 32 * n * (1 + rewards))
 
 
 def truth_cost(

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sr import checks
-from sr.arrays import Array, Flags, Indices, Matrix, States
+from sr.arrays import Array, Indices, Matrix, States
 from sr.protocols import Environment
 
 MOST_FEATURES = 10_000_000
+_PIECE_BYTES = 8e6
 _SLACK = 1e-6  # of a bound's size: states may have been rounded to float32
 
 
@@ -62,9 +63,10 @@ class UnitCube:
 
     def __call__(self, states: States) -> Array:
         axes = self.points(states).T.copy()  # NumPy is slow along a short axis
-        for axis, x in enumerate(axes):
-            (low, high), slack = self._bounds[:, axis], self._slack[axis]
-            valid: Flags = (x >= low - slack) & (x <= high + slack)
+        for axis in range(self.dimensions):
+            x: Array = axes[axis]
+            (low, high), slack = self._bounds[:, axis].tolist(), self._slack[axis]
+            valid = (x >= low - slack) & (x <= high + slack)
             if not valid.all():
                 raise ValueError(
                     f"coordinate {axis} of a state is {x[~valid][0]:g}, outside the "
@@ -88,6 +90,16 @@ def _ones_at(columns: NDArray[np.integer], n_features: int) -> Matrix:
     starts = np.arange(0, columns.size + 1, active, dtype=index)
     layout = np.ones(columns.size), np.ascontiguousarray(columns, index).ravel(), starts
     return csr_array(layout, shape=(count, n_features))
+
+
+def row_bytes(phi: Matrix) -> float:
+    """The memory of one state's features, on average over those in `phi`."""
+    return float((8 * phi.size if isinstance(phi, np.ndarray) else 12 * phi.nnz + 4) / phi.shape[0])
+
+
+def piece_size(phi: Matrix) -> int:
+    """How many states' features, like `phi`, to hold at a time."""
+    return max(int(_PIECE_BYTES / row_bytes(phi)), 16)
 
 
 def _products(axes: NDArray[Any]) -> NDArray[Any]:

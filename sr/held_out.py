@@ -1,25 +1,47 @@
 """Ground truth at held-out states, from a simulator. It owes nothing to the learners."""
 
 import math
+from typing import TypeGuard
 
 import numpy as np
 from scipy import sparse
 
-from sr.arrays import Array, Flags, Matrix
+from sr.arrays import Array, Indices, Matrix, States
 from sr.envs.tabular import Tabular, exact_sr
 from sr.errors import rms
+from sr.examples import Examples
 from sr.protocols import Environment, Features, Policy
+from sr.regression import least_squares
 from sr.rewards import SmoothRewards, fit_rewards
-from sr.rollouts import Progress, Returns, all_rewards, monte_carlo
-from sr.sampling import TIME_LIMIT, Transitions, observe, on_policy_states, sample
+from sr.rollouts import Progress, Returns, all_rewards, cohorts, monte_carlo
+from sr.sampling import TIME_LIMIT, observe, on_policy_states, step
 from sr.truth import Truth
 
-_FIT_STEPS = {True: 200_000, False: 50_000}  # by sparsity: a rarely active feature needs more
+LEAST_FIT, _SPARSE_FIT, _MOST_FIT = 50_000, 200_000, 2_000_000  # steps
 
 
 def fit_steps(phi: Matrix) -> int:
-    """The steps on which reward weights are fitted, for features like `phi`."""
-    return int(max(_FIT_STEPS[sparse.issparse(phi)], 4 * phi.shape[1]))
+    """The steps on which weights are fitted: more for features that are rarely active."""
+    least = _SPARSE_FIT if sparse.issparse(phi) else LEAST_FIT
+    return int(np.clip(4 * phi.shape[1], least, _MOST_FIT))
+
+
+def tail_budget(gamma: float, states: int, rollouts: int) -> int:
+    """The steps allowed for completing truncated episodes: about those of the rollouts."""
+    return 2 * _SPARSE_FIT + states * sum(n * length for n, length in cohorts(gamma, rollouts))
+
+
+def is_exact(env: Environment) -> TypeGuard[Tabular]:
+    """Whether the environment has tables, and no subclass has made it depart from them."""
+    if not isinstance(env, Tabular) or hasattr(env, "observe"):
+        return False
+    if type(env).step is Tabular.step:
+        return True
+    pairs = np.arange(max(env.n_actions * env.n_states, 10_000))
+    states, actions = pairs % env.n_states, pairs // env.n_states % env.n_actions
+    own = step(env, states.copy(), actions, np.random.default_rng(0))
+    tabled = Tabular.step(env, states, actions, np.random.default_rng(0))
+    return all(map(np.array_equal, own, tabled))
 
 
 def ground_truth(
@@ -35,61 +57,75 @@ def ground_truth(
 ) -> Truth:
     """Exact for a `Tabular` environment and Monte Carlo for any other.
 
-    The states and rewards depend on neither the features nor γ. Their seeds are spawned ones,
-    which no integer seed equals. `progress` is told the share done now and then.
+    Truncation decides which states are visited, but not their values. The states and rewards
+    depend on neither the features nor γ. Their seeds are spawned ones, which no integer seed
+    equals. `progress` is told the share done now and then.
     """
-    report = progress or (lambda share: None)
+
+    def stage(start: float, end: float) -> Progress:
+        return lambda share: None if progress is None else progress(start + (end - start) * share)
+
     state_seed, reward_seed, rollout_seed, fit_seed = np.random.SeedSequence(0).spawn(4)
     held_out = on_policy_states(env, policy, states, state_seed, time_limit)
     others = SmoothRewards(env, rewards, reward_seed)
     seen = observe(env, held_out)
     phi = features(seen)
-    fit = sample(env, policy, fit_steps(phi), fit_seed, time_limit)
-    report(0.1)
 
-    if isinstance(env, Tabular):
-        every = np.arange(env.n_states)
-        transitions, task = env.chain(policy)
-        theta = exact_sr(transitions, gamma)
-        values = theta @ all_rewards(task, every, others)
-        exact = values[held_out]
-        paid = (policy.probabilities(every) * abs(env.rewards.T)).sum(axis=1)
-        size = float((theta[held_out] @ paid).max())
-        returns = Returns(exact, np.zeros_like(exact), theta[held_out] @ features(every), size)
-        fit_returns, complete = values[fit.states, 0], np.ones(len(fit), dtype=bool)
-    else:
-        returns = monte_carlo(
-            env,
-            policy,
-            held_out,
-            gamma,
-            rollouts,
-            rollout_seed,
-            others,
-            features,
-            lambda share: report(0.1 + 0.8 * share),
+    budget = 0 if is_exact(env) else tail_budget(gamma, states, rollouts)
+    examples = Examples(env, policy, gamma, time_limit, budget, np.random.default_rng(fit_seed))
+    common = examples.gather(LEAST_FIT)[1]  # the same for all features
+    stage(0.0, 0.05)(1.0)
+    visited, paid, sampled = examples.gather(fit_steps(phi))
+    stage(0.05, 0.1)(1.0)
+
+    exact = _exact(env, policy, features, gamma, held_out, others) if is_exact(env) else None
+    if exact is not None:
+        sampled = exact[1][visited]
+    targets = all_rewards(paid, visited, others)
+    weights, best = _fitted(features, visited, targets, sampled, stage(0.1, 0.3))
+    returns = (
+        exact[0]
+        if exact
+        else monte_carlo(
+            env, policy, held_out, gamma, rollouts, rollout_seed, others, features, stage(0.3, 0.99)
         )
-        fit_returns, complete = _sampled_returns(fit, gamma)
+    )
+    if not math.isfinite(phi.sum() + returns.successors.sum()):
+        raise ValueError("the features hold NaN or infinity")
 
-    weights = fit_rewards(features, fit.states, all_rewards(fit.rewards, fit.states, others))
-    floor = math.nan
-    if complete.any():
-        best = fit_rewards(features, fit.states[complete], fit_returns[complete])
-        floor = rms(phi @ best - returns.values[:, 0])
-    common = fit.rewards[: min(_FIT_STEPS.values())]  # the steps that all features share
-    scale = max(returns.size, float(abs(common).max())) or 1.0
-    report(1.0)
-    return Truth(seen, phi, returns, weights, others, floor, scale)
+    floor = rms(phi @ best - returns.values[:, 0])
+    scale = max(returns.size, abs(common).max()) or abs(paid).max() or 1.0
+    stage(0.0, 1.0)(1.0)
+    return Truth(seen, phi, returns, weights, others, floor, float(scale))
 
 
-def _sampled_returns(steps: Transitions, gamma: float) -> tuple[Array, Flags]:
-    """Each step's return, and whether the time limit cut less than 1% of its weight."""
-    returns, lost = np.empty(len(steps)), np.empty(len(steps))
-    total, missing = 0.0, 1.0
-    flags = zip(steps.rewards.tolist(), steps.terminated, steps.truncated, strict=True)
-    for t, (reward, terminated, truncated) in reversed(list(enumerate(flags))):
-        if terminated or truncated:
-            total, missing = 0.0, 0.0 if terminated else 1.0
-        returns[t] = total = reward + gamma * total
-        lost[t] = missing = gamma * missing
-    return returns, lost < 0.01
+def _fitted(
+    features: Features, states: States, rewards: Array, returns: Array, tick: Progress
+) -> tuple[Array, Array]:
+    """The weights of the rewards, and of those returns that are known."""
+    known = ~np.isnan(returns)
+    if known.all():
+        both = least_squares(features, states, np.column_stack([rewards, returns]), tick)
+        return both[:, :-1].copy(), both[:, -1]
+    weights = least_squares(features, states, rewards, tick)
+    return weights, fit_rewards(features, states[known], returns[known])
+
+
+def _exact(
+    env: Tabular,
+    policy: Policy,
+    features: Features,
+    gamma: float,
+    held_out: Indices,
+    others: SmoothRewards,
+) -> tuple[Returns, Array]:
+    """The returns of the held-out states, and the task's value in every state."""
+    every = np.arange(env.n_states)
+    transitions, task = env.chain(policy)
+    theta = exact_sr(transitions, gamma)
+    values, visits = theta @ all_rewards(task, every, others), theta[held_out]
+    chances, sizes = policy.probabilities(every), abs(env.rewards.T)
+    possible = (chances > 0) & (visits.max(axis=0) > 1e-12)[:, None]
+    size = max((visits @ (chances * sizes).sum(axis=1)).max(), sizes[possible].max())
+    exact = values[held_out]
+    return Returns(exact, np.zeros_like(exact), visits @ features(every), float(size)), values[:, 0]

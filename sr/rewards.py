@@ -3,18 +3,14 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from sr.arrays import Array, Matrix, States
+from sr.arrays import Array, States
 from sr.features import UnitCube
 from sr.protocols import Environment, Features
+from sr.regression import least_squares
 from sr.sampling import Seed
 
 _WAVES = 24
-_RIDGE = 1e-10  # of the mean |φᵢ|²: picks the minimum-norm fit when features are dependent
-_DIRECT = 2_000  # with more sparse features than this in use, the fit is iterative
-_TOLERANCE, _ITERATIONS = 1e-5, 300
-CHUNK = 8_192  # states whose features are held at once
 
 
 class SmoothRewards:
@@ -23,16 +19,18 @@ class SmoothRewards:
     def __init__(self, env: Environment, count: int = 16, seed: Seed = 0) -> None:
         rng, self._unit = np.random.default_rng(seed), UnitCube(env)
         d = self._unit.dimensions
-        self._frequencies = rng.normal(0.0, 6.0 / np.sqrt(d), (d, _WAVES))
-        self._phases = rng.uniform(0.0, 2 * np.pi, _WAVES)
-        self._amplitudes = rng.normal(0.0, np.sqrt(2 / _WAVES), (count, _WAVES)).T
+        self._frequencies = rng.normal(0.0, 6.0 / np.sqrt(d), (d, _WAVES)).astype(np.float32)
+        self._phases = rng.uniform(0.0, 2 * np.pi, _WAVES).astype(np.float32)
+        self._amplitudes = rng.normal(0.0, np.sqrt(2 / _WAVES), (count, _WAVES)).T.astype(
+            np.float32
+        )
 
     def __call__(self, states: States) -> Array:
         """(states, count)."""
-        angles = (self._frequencies.T @ self._unit(states).T).astype(np.float32)
-        angles += self._phases[:, None].astype(np.float32)
-        waves = np.cos(angles, out=angles)  # NumPy vectorises the cosine in single precision only
-        return np.asarray(waves.T.astype(np.float64) @ self._amplitudes)
+        # In single precision, for which alone NumPy has a fast cosine.
+        angles = self._unit(states).astype(np.float32) @ self._frequencies
+        angles += self._phases
+        return np.asarray(np.cos(angles, out=angles) @ self._amplitudes, dtype=np.float64)
 
     def get_state(self) -> dict[str, Any]:
         """What `from_state` needs: arrays and numbers, in nested dicts."""
@@ -48,34 +46,8 @@ class SmoothRewards:
 
 def fit_rewards(features: Features, states: States, rewards: Array) -> Array:
     """The least-squares R, (n,) or (n, r), for rewards of shape (states,) or (states, r)."""
-    gram: Matrix = 0
-    moments: Matrix = 0
-    for first in range(0, len(states), CHUNK):
-        phi = features(states[first : first + CHUNK]).astype(np.float64, copy=False)
-        gram, moments = gram + phi.T @ phi, moments + phi.T @ rewards[first : first + CHUNK]
-
-    seen = np.flatnonzero(gram.diagonal())
-    gram, weights = gram[seen][:, seen], np.zeros(moments.shape)
-    if not sparse.issparse(gram) or len(seen) <= _DIRECT:
-        ridge = _RIDGE * gram.diagonal().mean() * np.eye(len(seen))
-        weights[seen] = np.linalg.solve(gram + ridge, moments[seen])
-    else:
-        weights[seen] = _conjugate_gradients(sparse.csr_array(gram), moments[seen])
-    return weights
-
-
-def _conjugate_gradients(gram: Matrix, moments: Array) -> Array:
-    """All columns at once, which SciPy's solver cannot do. From 0 it tends to the minimum norm."""
-    x, residual, direction = np.zeros_like(moments), moments.copy(), moments.copy()
-    start = size = np.square(residual).sum(axis=0)
-    for _ in range(_ITERATIONS):
-        active = size > _TOLERANCE**2 * start
-        if not active.any():
-            break
-        image = gram @ direction
-        step = active * size / np.where(active, (direction * image).sum(axis=0), 1.0)
-        x += step * direction
-        residual -= step * image
-        before, size = size, np.square(residual).sum(axis=0)
-        direction = residual + size / np.where(active, before, np.inf) * direction
-    return x
+    targets = np.asarray(rewards, dtype=np.float64)
+    if targets.ndim not in (1, 2) or not 0 < len(targets) == len(states):
+        raise ValueError(f"rewards has shape {targets.shape}, for {len(states)} states")
+    weights = least_squares(features, states, targets.reshape(len(targets), -1), lambda share: None)
+    return weights[:, 0] if targets.ndim == 1 else weights

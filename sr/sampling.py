@@ -106,10 +106,19 @@ def advance(
     `endless` episodes go on after the environment truncates them.
     """
     running, states = np.arange(len(states)), branch(states)
-    seen = observe(env, states)
+    seen, overrun = observe(env, states), False
     for time in range(1, limit + 1):
         actions = choose(policy.probabilities(seen), rng)
-        states, rewards, terminated, truncated = step(env, states, actions, rng)
+        try:
+            states, rewards, terminated, truncated = step(env, states, actions, rng)
+        except Exception as error:
+            if not overrun:
+                raise
+            raise ValueError(
+                "a truncated episode still has a value, so ground truth steps on beyond it, but "
+                f"that gave {error!r}; if nothing can follow, report it as terminated"
+            ) from error
+        overrun = endless and (overrun or bool(np.count_nonzero(truncated)))
         after = observe(env, states)
         if time == limit:
             truncated = ~terminated

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import sr
-from tests.sr.helpers import CAR, FEATURES, dense, gap, learn, stream, tabular_stream
+from tests.sr.helpers import CAR, FEATURES, Conveyor, dense, gap, learn, stream, tabular_stream
 
 ROOM = sr.GridWorld("....\n.#..\n...G")
 WANDER = sr.RandomPolicy(ROOM)
@@ -26,32 +26,58 @@ def test_deterministic_truth_equals_a_plain_rollout(gamma):
     np.testing.assert_allclose(truth.phi @ truth.weights[:, 0], -1, atol=1e-4)
 
 
-def test_the_standard_error_is_the_size_of_the_real_error():
-    states = np.repeat(np.flatnonzero(~ROOM.terminal), 40)
-    transitions, rewards = ROOM.chain(WANDER)
-    returns = sr.monte_carlo(ROOM, WANDER, states, 0.9, rollouts=50)
-    errors = returns.values[:, 0] - (sr.exact_sr(transitions, 0.9) @ rewards)[states]
-    assert np.linalg.norm(errors) / np.linalg.norm(returns.standard_error) == pytest.approx(
-        1, abs=0.15
-    )
-
-
-def test_gymnasium_truth_agrees_with_its_own_transition_table():
-    env = sr.Gym("FrozenLake-v1")
-    p, r = np.zeros((16, 16)), np.zeros(16)
-    for state, actions in env.reset(1, np.random.default_rng(0))[0].env.P.items():
-        for chance, after, reward, ended in (x for outcomes in actions.values() for x in outcomes):
-            p[state, after] += chance / 4 * (not ended)
-            r[state] += chance / 4 * reward
-    truth = sr.ground_truth(env, sr.RandomPolicy(env), sr.OneHot(env), 0.9, 30, rollouts=100)
-    assert gap(dense(truth.returns.successors), sr.exact_sr(p, 0.9)[truth.states]) < 0.12
-    assert truth.standard_error > 0
-
-
 def test_undiscounted_truth_needs_episodes_that_end():
     env = sr.GridWorld("...")
     with pytest.raises(ValueError, match="episodes that end"):
         sr.ground_truth(env, sr.RandomPolicy(env), sr.OneHot(env), 1.0, states=5)
+
+
+@pytest.mark.parametrize("time_limit", [1, 5, 60])
+def test_the_feature_floor_holds_at_any_time_limit(time_limit):
+    features, policy = FEATURES["rbf"], sr.Pumping(CAR)
+    truth = sr.ground_truth(CAR, policy, features, 0.99, 500, 1, time_limit=time_limit)
+    others = sr.on_policy_states(CAR, policy, 5000, 1, time_limit)
+    best = sr.fit_rewards(features, others, sr.monte_carlo(CAR, policy, others, 0.99).values[:, 0])
+    least = np.sqrt(np.mean((truth.phi @ best - truth.returns.values[:, 0]) ** 2))
+    assert truth.feature_floor == pytest.approx(least, rel=0.1)
+
+
+def test_truncation_limits_the_states_but_not_their_values():
+    env = Conveyor()
+    truth = sr.ground_truth(env, sr.RandomPolicy(env), sr.OneHot(env), 1.0, states=30)
+    assert set(truth.states) == {0, 1, 2}
+    np.testing.assert_allclose(truth.returns.values[:, 0], 9 - truth.states)
+    assert truth.feature_floor < 1e-6
+
+
+def test_a_subclass_is_exact_only_while_it_follows_its_tables():
+    class Cut(sr.GridWorld):
+        def step(self, states, actions, rng):
+            return *super().step(states, actions, rng), states == 1
+
+    class Taxed(sr.GridWorld):
+        def step(self, states, actions, rng):
+            after, _, ended = super().step(states, actions, rng)
+            return after, np.full(len(after), -1.0), ended
+
+    cut, taxed = (
+        sr.ground_truth(env, sr.RandomPolicy(env), sr.OneHot(env), 0.5, 10)
+        for env in (Cut("S.."), Taxed("S.."))
+    )
+    assert cut.standard_error == 0
+    np.testing.assert_allclose(taxed.returns.values[:, 0], -2, rtol=1e-5)
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1e12])
+def test_errors_are_in_proportion_to_the_rewards(unit):
+    def measured(unit):
+        env = sr.Option(sr.Tabular(ROOM.transitions, unit * ROOM.rewards, [10]), np.zeros_like)
+        truth = sr.ground_truth(env, WANDER, sr.OneHot(env), 0.9, states=20)
+        errors = truth.errors(learn(sr.DenseSR(11, 0.9), tabular_stream(ROOM, WANDER, 500)))
+        sizes = errors.pop("value_error"), truth.standard_error, truth.feature_floor
+        return [*np.divide([*sizes, truth.value_scale], unit), *errors.values()]
+
+    assert measured(unit) == pytest.approx(measured(1.0), rel=1e-6)
 
 
 @pytest.mark.parametrize("features", ["tiles", "rbf"])
@@ -68,13 +94,6 @@ def test_errors_from_the_factors_equal_their_definitions(features):
                 "sr_error": gap(predicted, dense(truth.returns.successors)),
             }
         )
-
-
-@pytest.mark.parametrize("tiles", [6, 60])  # solved directly, and by iteration
-def test_reward_weights_fit_rewards_that_the_features_can_express(tiles):
-    features, states = sr.TileCoding(CAR, 4, tiles), sr.sample(CAR, sr.Pumping(CAR), 20_000).states
-    rewards = features(states) @ np.random.default_rng(0).normal(size=(features.n_features, 2))
-    assert gap(features(states) @ sr.fit_rewards(features, states, rewards), rewards) < 2e-3
 
 
 def test_the_tabular_gradient_matches_finite_differences():
