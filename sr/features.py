@@ -66,7 +66,7 @@ class UnitCube:
         for axis in range(self.dimensions):
             x: Array = axes[axis]
             (low, high), slack = self._bounds[:, axis].tolist(), self._slack[axis]
-            valid = (x >= low - slack) & (x <= high + slack)
+            valid = np.logical_and(x >= low - slack, x <= high + slack)
             if not valid.all():
                 raise ValueError(
                     f"coordinate {axis} of a state is {x[~valid][0]:g}, outside the "

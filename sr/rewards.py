@@ -11,6 +11,7 @@ from sr.regression import least_squares
 from sr.sampling import Seed
 
 _WAVES = 24
+CHUNK = 8_192  # states whose rewards are computed at once
 
 
 class SmoothRewards:
