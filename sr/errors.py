@@ -1,61 +1,146 @@
-"""How far a learner's predictions are from true successor features."""
+"""A learner's squared errors at held-out states, by the cheapest way that is exact."""
 
-import math
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from sr.arrays import Array, Indices, Matrix
-from sr.protocols import Learner
+from sr.arrays import Array, Indices, Matrix, keep_freed_memory
+from sr.learners.dense import DenseSR
+from sr.learners.inputs import Multiplier
+from sr.learners.least_squares import LeastSquaresSR
+from sr.learners.low_rank import LowRankSR
+from sr.protocols import Learner, has_factors
+from sr.reduction import Reduced, column_squares, squared_norm
+
+_PIECE = 2**17  # predictions that are held at a time, to stay in cache
 
 
-def rms(x: Array) -> float:
-    return math.sqrt(np.mean(np.square(x)))
+class _Piece:
+    """Some rows of Φ and of the true Ψ."""
+
+    def __init__(self, phi: Matrix, true: Matrix) -> None:
+        self.phi, self._true = phi, true
+        self._places: Indices | None = None
+        if sparse.issparse(true):
+            self._places = np.arange(phi.shape[0]).repeat(np.diff(true.indptr)) * phi.shape[1]
+            self._places += true.indices
+
+    @cached_property
+    def rows(self) -> Multiplier:
+        return Multiplier(self.phi)
+
+    def squared_gap(self, predicted: Array) -> float:
+        """‖predicted − Ψ‖². It overwrites `predicted`."""
+        if self._places is None:
+            predicted -= self._true
+            return squared_norm(predicted)
+        gap = predicted.ravel()
+        np.subtract.at(gap, self._places, self._true.data)
+        return squared_norm(gap)
 
 
-@dataclass(frozen=True)
+def _pieces(phi: Matrix, true: Matrix) -> list[_Piece]:
+    size = max(_PIECE // phi.shape[1], 16)
+    phi, true = (x.tocsr() if sparse.issparse(x) else x for x in (phi, true))
+    return [_Piece(phi[i : i + size], true[i : i + size]) for i in range(0, phi.shape[0], size)]
+
+
 class Judge:
-    """Compares ΦΘ with the true Ψ, both (states, n)."""
+    """Compares ΦΘ with the true successors Ψ, and ΦΘR with the true values."""
 
-    phi: Matrix
-    successors: Matrix
+    def __init__(self, whole: Reduced, reduced: Reduced, weights: Array) -> None:
+        keep_freed_memory()
+        self._whole, self._reduced, self._weights = whole, reduced, weights
+        self._rows, self._true = Multiplier(reduced.phi), Multiplier(reduced.successors)
+        self._norm = squared_norm(reduced.successors)
+        self.successors_norm = self._norm + reduced.successors_rest  # ‖Ψ‖²
 
-    @cached_property
-    def squared_norm(self) -> float:
-        successors = self.successors
-        return float(
-            np.square(successors.data if sparse.issparse(successors) else successors).sum()
+    def squares(self, learner: Any) -> tuple[Array, float]:
+        """The sum of squared errors of each reward's values, and ‖ΦΘ − Ψ‖²."""
+        if _is_plain(learner, LowRankSR):
+            left, right = learner.factors()
+            codes = self._rows @ left
+            values, distance = codes @ (right.T @ self._weights), self._of_factors(codes, right)
+        elif _is_plain(learner, DenseSR):
+            values, distance = self._of_dense(learner)
+        elif _is_plain(learner, LeastSquaresSR):
+            values, distance = self._of_solution(learner)
+        else:
+            return self._of_any(learner)
+        reduced = self._reduced
+        squares = column_squares(values - reduced.values) + reduced.values_rest
+        return squares, distance + reduced.successors_rest
+
+    def _of_any(self, learner: Learner) -> tuple[Array, float]:
+        """Through the learner's own methods, which need not be linear, on the states themselves."""
+        values = np.asarray(learner.values(self._whole.phi, self._weights))
+        if has_factors(learner):
+            left, right = learner.factors()
+            distance = self._of_factors(self._rows @ left, right) + self._reduced.successors_rest
+        else:
+            distance = sum(
+                piece.squared_gap(np.array(learner.predict(piece.phi), dtype=np.float64))
+                for piece in self._whole_pieces
+            )
+        return column_squares(values - self._whole.values), distance
+
+    def _of_factors(self, codes: Array, right: Array) -> float:
+        """‖CRᵀ − Ψ‖², without a (states, n) array."""
+        own = np.vdot(codes.T @ codes, right.T @ right)
+        return float(own - 2 * np.vdot(codes, self._true @ right) + self._norm)
+
+    def _of_dense(self, learner: Any) -> tuple[Array, float]:
+        """The values and distance of Θ + ABᵀ, where ABᵀ is what the queued steps add."""
+        learner.predict(self._nothing)  # so that it works those out
+        theta, (a, b) = learner._theta, learner._memo
+        both, distance = self._of_predictions(
+            lambda rows: rows @ theta, np.hstack([self._weights, b])
         )
+        values, along = np.hsplit(both, [self._weights.shape[1]])
+        if not a.shape[1]:
+            return values, distance
+        codes = self._rows @ a
+        distance += self._of_factors(codes, b) - self._norm + 2 * float(np.vdot(codes, along))
+        return values + codes @ (b.T @ self._weights), distance
+
+    def _of_solution(self, learner: Any) -> tuple[Array, float]:
+        """The values and distance of a Θ that is 0 outside the features seen."""
+        learner.predict(self._nothing)  # so that it solves
+        (seen, solved), n = learner._memo, learner.n_features
+        theta, places = np.zeros((n, len(seen) + 1)), np.full(n, len(seen))
+        theta[seen, :-1], places[seen] = solved, np.arange(len(seen))
+        return self._of_predictions(lambda rows: (rows @ theta).take(places, 1), self._weights)
+
+    def _of_predictions(
+        self, predict: Callable[[Multiplier], Array], weights: Array
+    ) -> tuple[Array, float]:
+        """ΦΘ times `weights`, and ‖ΦΘ − Ψ‖², from one product ΦΘ."""
+        values, distance = [], 0.0
+        for piece in self._reduced_pieces:
+            predicted = predict(piece.rows)
+            values.append(predicted @ weights)
+            distance += piece.squared_gap(predicted)
+        return np.concatenate(values), distance
 
     @cached_property
-    def _multipliers(self) -> list[Matrix]:
-        from sr.learners.inputs import Multiplier  # computing the truth need not wait for numba
-
-        return [Multiplier(self.phi), Multiplier(self.successors)]
+    def _nothing(self) -> Array:
+        return np.zeros((0, len(self._weights)))
 
     @cached_property
-    def _pieces(self) -> list[tuple[Matrix, Indices, Array]]:
-        """Φ, and Ψ's flat indices and values, for as many states at a time as stay in cache."""
-        true, n = sparse.csr_array(self.successors), self.phi.shape[1]
-        size, pieces = max(2**17 // n, 16), []
-        for first in range(0, true.shape[0], size):
-            part = true[first : first + size].tocoo()
-            places = part.row.astype(np.int64) * n + part.col
-            pieces.append((self.phi[first : first + size], places, part.data))
-        return pieces
+    def _whole_pieces(self) -> list[_Piece]:
+        return _pieces(self._whole.phi, self._whole.successors)
 
-    def squared_distance(self, learner: Learner) -> float:
-        """‖ΦΘ − Ψ‖², without a (states, n) array where the learner has factors."""
-        if hasattr(learner, "factors"):
-            (left, right), (phi, true) = learner.factors(), self._multipliers
-            codes = phi @ left
-            rest = codes @ (right.T @ right) - 2 * (true @ right)
-            return float(np.vdot(codes, rest)) + self.squared_norm
-        total = 0.0
-        for phi, places, values in self._pieces:
-            gap = np.array(learner.predict(phi), dtype=np.float64).ravel()
-            gap[places] -= values
-            total += float(gap @ gap)
-        return total
+    @cached_property
+    def _reduced_pieces(self) -> list[_Piece]:
+        return _pieces(self._reduced.phi, self._reduced.successors)
+
+
+def _is_plain(learner: object, kind: type) -> bool:
+    """Whether it is of that kind, and predicts as that kind does."""
+    return isinstance(learner, kind) and all(
+        getattr(getattr(learner, name), "__func__", None) is getattr(kind, name)
+        for name in ("predict", "values", "_apply")
+    )

@@ -45,7 +45,7 @@ class UnitCube:
         # Gymnasium marks an unbounded coordinate with infinity or with float32's largest number.
         closed = abs(self._bounds) <= 1e30
         self._slack = _SLACK * np.where(closed, abs(self._bounds), 0.0).max(axis=0)
-        self._open = ~closed.all(axis=0)
+        self._open = ~(closed[0] & closed[1])
         self._low = np.where(self._open, -1.0, low)
         self._span = np.where(self._open, 2.0, np.where(high > low, high - low, 1.0))
         self.dimensions = len(low)
@@ -66,7 +66,7 @@ class UnitCube:
         for axis in range(self.dimensions):
             x: Array = axes[axis]
             (low, high), slack = self._bounds[:, axis].tolist(), self._slack[axis]
-            valid = np.logical_and(x >= low - slack, x <= high + slack)
+            valid = (x >= low - slack) & (x <= high + slack)
             if not valid.all():
                 raise ValueError(
                     f"coordinate {axis} of a state is {x[~valid][0]:g}, outside the "

@@ -8,14 +8,13 @@ from scipy import sparse
 
 from sr.arrays import Array, Indices, Matrix, States
 from sr.envs.tabular import Tabular, exact_sr
-from sr.errors import rms
 from sr.examples import Examples
 from sr.protocols import Environment, Features, Policy
 from sr.regression import least_squares
 from sr.rewards import SmoothRewards, fit_rewards
 from sr.rollouts import Progress, Returns, all_rewards, cohorts, monte_carlo
 from sr.sampling import TIME_LIMIT, observe, on_policy_states, step
-from sr.truth import Truth
+from sr.truth import Truth, rms
 
 LEAST_FIT, _SPARSE_FIT, _MOST_FIT = 50_000, 200_000, 2_000_000  # steps
 

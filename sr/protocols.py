@@ -3,7 +3,7 @@
 Everything works on batches: the first axis of every array counts states or steps.
 """
 
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeGuard
 
 import numpy as np
 
@@ -52,6 +52,20 @@ class Learner(Protocol):
     def predict(self, phi: Matrix) -> Array: ...
 
     def values(self, phi: Matrix, rewards: Any) -> Array: ...
+
+
+class Factored(Learner, Protocol):
+    def factors(self) -> tuple[Array, Array]:
+        """`left` and `right`, both (n, k), with Θ = left @ right.T."""
+
+
+def has_factors(learner: object) -> TypeGuard[Factored]:
+    """Whether it has `factors`, and no `predict` that overrides the one that they describe."""
+    for owner in (learner, *type(learner).__mro__):
+        members = getattr(owner, "__dict__", {})
+        if "factors" in members or "predict" in members:
+            return "factors" in members
+    return False
 
 
 def missing_members(part: object, protocol: type) -> list[str]:

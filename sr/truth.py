@@ -4,19 +4,26 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sr.arrays import Array, Matrix, States
-from sr.errors import Judge, rms
 from sr.packing import pack, unpack
 from sr.protocols import Learner
+from sr.reduction import Reduced, column_squares, reduce_rows
 from sr.rewards import SmoothRewards
 from sr.rollouts import Returns
 
-__all__ = ["Returns", "Truth"]
+if TYPE_CHECKING:
+    from sr.errors import Judge
+
+__all__ = ["Returns", "Truth", "rms"]
+
+
+def rms(x: Array) -> float:
+    return math.sqrt(np.mean(np.square(x)))
 
 
 @dataclass(frozen=True)
@@ -39,25 +46,22 @@ class Truth:
 
     def value_errors(self, predicted: Array) -> dict[str, float]:
         """`value_error` and `transfer_error` of predicted values, (states, 1 + r)."""
-        true = self.returns.values
-        return {
-            "value_error": rms(predicted[:, 0] - true[:, 0]),
-            "transfer_error": rms(predicted[:, 1:] - true[:, 1:]) / rms(true[:, 1:]),
-        }
+        return self._from_squares(column_squares(predicted - self.returns.values))
 
     def errors(self, learner: Learner) -> dict[str, float]:
         """The value errors and `sr_error`. They are NaN or infinite after an overflow."""
         with np.errstate(all="ignore"):
-            predicted = np.asarray(learner.values(self.phi, self.weights))
-            distance = max(self._judge.squared_distance(learner), 0.0)
-            sr_error = math.sqrt(distance / self._judge.squared_norm)
-            return {**self.value_errors(predicted), "sr_error": sr_error}
+            squares, distance = self._judge.squares(learner)
+            share = np.divide(max(distance, 0.0), self._judge.successors_norm)
+            return {**self._from_squares(squares), "sr_error": math.sqrt(share)}
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         """Everything, as arrays that `np.savez` stores without pickle. They are not copies."""
         parts = {name: getattr(self, name) for name in self.__dataclass_fields__}
-        rewards = self.other_rewards.get_state()
-        return pack(parts | {"returns": vars(self.returns), "other_rewards": rewards})
+        parts["returns"] = vars(self.returns)
+        parts["other_rewards"] = self.other_rewards.get_state()
+        parts["reduced"] = self._reduced and vars(self._reduced)
+        return pack(parts)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Truth":
@@ -65,8 +69,29 @@ class Truth:
         parts = unpack(arrays)
         parts["returns"] = Returns(**parts["returns"])
         parts["other_rewards"] = SmoothRewards.from_state(parts["other_rewards"])
-        return cls(**parts)
+        reduced = parts.pop("reduced", None)
+        truth = cls(**parts)
+        vars(truth)["_reduced"] = reduced and Reduced(**reduced)
+        return truth
+
+    def _from_squares(self, squares: Array) -> dict[str, float]:
+        return {
+            "value_error": math.sqrt(squares[0] / len(self.states)),
+            "transfer_error": math.sqrt(squares[1:].sum() / self._others_norm),
+        }
 
     @cached_property
-    def _judge(self) -> Judge:
-        return Judge(self.phi, self.returns.successors)
+    def _others_norm(self) -> float:
+        return float(column_squares(self.returns.values)[1:].sum())
+
+    @cached_property
+    def _reduced(self) -> Reduced | None:
+        return reduce_rows(self.phi, self.returns.successors, self.returns.values)
+
+    @cached_property
+    def _judge(self) -> "Judge":
+        from sr.errors import Judge  # computing the truth need not wait for numba
+
+        values = self.returns.values
+        whole = Reduced(self.phi, self.returns.successors, values, 0.0, np.zeros(values.shape[1]))
+        return Judge(whole, self._reduced or whole, self.weights)

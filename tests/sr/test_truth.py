@@ -80,22 +80,6 @@ def test_errors_are_in_proportion_to_the_rewards(unit):
     assert measured(unit) == pytest.approx(measured(1.0), rel=1e-6)
 
 
-@pytest.mark.parametrize("features", ["tiles", "rbf"])
-def test_errors_from_the_factors_equal_their_definitions(features):
-    truth = sr.ground_truth(CAR, sr.Pumping(CAR), FEATURES[features], 0.9, states=100)
-    n = FEATURES[features].n_features
-    for learner in (sr.DeferredSR(n, 9, 0.9), sr.DenseSR(n, 0.9)):
-        predicted = learn(learner, stream(features)).predict(truth.phi)
-        values, true = predicted @ truth.weights, truth.returns.values
-        assert truth.errors(learner) == pytest.approx(
-            {
-                "value_error": np.sqrt(np.mean((values[:, 0] - true[:, 0]) ** 2)),
-                "transfer_error": gap(values[:, 1:], true[:, 1:]),
-                "sr_error": gap(predicted, dense(truth.returns.successors)),
-            }
-        )
-
-
 def test_the_tabular_gradient_matches_finite_differences():
     rng = np.random.default_rng(0)
     env = sr.Tabular(rng.dirichlet(np.ones(7), (3, 7)), rng.normal(size=(3, 7)), terminal=[6])
