@@ -178,6 +178,11 @@ class FourierBasis:
         self._unit, self.order = UnitCube(env), checks.count("order", order)
         self.n_features = _checked_size((self.order + 1) ** self._unit.dimensions)
 
+    def smoothest(self, count: int) -> Indices:
+        """The `count` features of lowest frequency."""
+        frequencies = np.indices([self.order + 1] * self._unit.dimensions)
+        return np.sort(np.square(frequencies).sum(axis=0).argsort(None, kind="stable")[:count])
+
     def __call__(self, states: States) -> Array:
         # The real part of a product over axes, which takes far fewer cosines than the formula.
         axes = np.exp(1j * np.pi * self._unit(states).T[:, :, None] * np.arange(self.order + 1))

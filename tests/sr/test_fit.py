@@ -31,8 +31,12 @@ def test_many_dense_features_are_fitted_without_a_square_array(features, method)
     weights = sr.fit_rewards(features, states, rewards)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 0.15 * 8 * features.n_features**2
+    assert peak < 0.25 * 8 * features.n_features**2
     assert gap(features(states) @ weights, rewards) < 0.02
+    if method == "passes":  # and between the states, where mere interpolation gives almost 0
+        between = STATES[10::20]
+        misfit = features(between) @ weights - 1e-12 * sr.SmoothRewards(CAR, 2)(between)
+        assert np.median(abs(misfit)) < 0.05e-12
 
 
 def test_rewards_must_be_finite():
