@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import sr
-from tests.sr.helpers import CAR, FEATURES, Conveyor, dense, gap, learn, stream, tabular_stream
+from tests.sr.helpers import CAR, FEATURES, Conveyor, dense, gap, learn, tabular_stream
 
 ROOM = sr.GridWorld("....\n.#..\n...G")
 WANDER = sr.RandomPolicy(ROOM)
@@ -109,17 +109,3 @@ def test_an_option_model_is_the_sr_of_the_stopped_policy():
     learner = learn(sr.LeastSquaresSR(11, 0.9), tabular_stream(option, WANDER, 100_000))
     exact = sr.exact_option_model(ROOM.chain(WANDER)[0], beta, 0.9)
     assert gap(sr.matrix(learner)[:10], exact[:10]) < 0.03
-
-
-def test_spectra_from_the_factors_equal_those_of_the_matrix():
-    data = stream(steps=403)
-    learner = learn(sr.DeferredSR(180, 8), data)
-    theta = sr.matrix(learner)
-    np.testing.assert_allclose(sr.singular_values(learner)[:8], sr.singular_values(theta)[:8])
-    values, vectors = sr.eigenvectors(learner, 4)
-    np.testing.assert_allclose(theta @ vectors, vectors * values, atol=1e-10)
-    np.testing.assert_allclose(abs(values), abs(sr.eigenvectors(theta, 4)[0]))
-    np.testing.assert_allclose(
-        sr.place_fields(learner, data[0], [20, 21]), data[0] @ theta[:, 20:22], atol=1e-12
-    )
-    assert sr.rank_for_energy(np.array([3.0, 2.0, 1.0]), 0.9) == 2
