@@ -1,4 +1,6 @@
 from . import sampling as sampling
+from .control import GPI as GPI
+from .control import StateAction as StateAction
 from .cost import truth_bytes as truth_bytes
 from .cost import truth_cost as truth_cost
 from .envs.grid_world import GridWorld as GridWorld
