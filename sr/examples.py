@@ -7,7 +7,7 @@ import numpy as np
 
 from sr.arrays import Array, States
 from sr.protocols import Environment, Policy
-from sr.rollouts import batch_width, horizon, visits
+from sr.rollouts import Progress, batch_width, horizon, visits
 from sr.sampling import advance
 
 TAIL = 1e-3  # the share of a truncated return that is left out
@@ -34,9 +34,10 @@ class Examples:
         self._episodes = self._steps = 0
         self._width = batch_width(self.env.reset(1, self.rng))
 
-    def gather(self, steps: int) -> tuple[States, Array, Array]:
+    def gather(self, steps: int, progress: Progress) -> tuple[States, Array, Array]:
         """`steps` states, rewards and returns. Episodes from earlier calls are used again."""
         while self._steps < steps:
+            progress(self._steps / steps)
             length = self._steps / self._episodes if self._episodes else self.time_limit
             wanted = math.ceil(1.02 * (steps - self._steps) / length)
             self._run(min(max(wanted, 8), self._width))

@@ -16,12 +16,12 @@ from sr.rollouts import Progress, Returns, all_rewards, cohorts, monte_carlo
 from sr.sampling import TIME_LIMIT, observe, on_policy_states, step
 from sr.truth import Truth, rms
 
-LEAST_FIT, _SPARSE_FIT, _MOST_FIT = 50_000, 200_000, 2_000_000  # steps
+_LEAST_FIT, _SPARSE_FIT, _MOST_FIT = 50_000, 200_000, 2_000_000  # steps
 
 
 def fit_steps(phi: Matrix) -> int:
     """The steps on which weights are fitted: more for features that are rarely active."""
-    least = _SPARSE_FIT if sparse.issparse(phi) else LEAST_FIT
+    least = _SPARSE_FIT if sparse.issparse(phi) else _LEAST_FIT
     return int(np.clip(4 * phi.shape[1], least, _MOST_FIT))
 
 
@@ -72,10 +72,8 @@ def ground_truth(
 
     budget = 0 if is_exact(env) else tail_budget(gamma, states, rollouts)
     examples = Examples(env, policy, gamma, time_limit, budget, np.random.default_rng(fit_seed))
-    common = examples.gather(LEAST_FIT)[1]  # the same for all features
-    stage(0.0, 0.05)(1.0)
-    visited, paid, sampled = examples.gather(fit_steps(phi))
-    stage(0.05, 0.1)(1.0)
+    common = examples.gather(_LEAST_FIT, stage(0.0, 0.03))[1]  # the same for all features
+    visited, paid, sampled = examples.gather(fit_steps(phi), stage(0.03, 0.1))
 
     exact = _exact(env, policy, features, gamma, held_out, others) if is_exact(env) else None
     if exact is not None:

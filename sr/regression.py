@@ -12,7 +12,7 @@ from sr.protocols import Features
 
 DIRECT = 2_600  # with more features than this in use, the fit is iterative
 CHOSEN = 1_600  # of many dense features, those that get a direct fit first
-_GRAM_ROWS = 4_096  # the fewest that are worth a sum of two Gram matrices
+GRAM_ROWS = 4_096  # the fewest that are worth a sum of two Gram matrices
 _RIDGE = 1e-10  # of the mean |φᵢ|²: picks the minimum-norm fit when features are dependent
 _NEGLIGIBLE = 1e-5
 _MOST_ACTIVE = 256  # features of a state, beyond which a sparse ΦᵀΦ may fill up
@@ -66,8 +66,8 @@ def least_squares(features: Features, states: States, targets: Array, tick: Tick
     if method == "thinned":
         least = negligible(some)
         narrow = _cut_down(features, lambda phi: thinned(phi, least), size)
-        return _by_gram(narrow, states, targets, _GRAM_ROWS, tick)
-    return _by_gram(features, states, targets, max(size, _GRAM_ROWS), tick)
+        return _by_gram(narrow, states, targets, GRAM_ROWS, tick)
+    return _by_gram(features, states, targets, max(size, GRAM_ROWS), tick)
 
 
 def _pieces(features: Map, states: States, size: int) -> Iterator[tuple[Matrix, slice]]:
@@ -128,7 +128,7 @@ def _by_passes(
         features, lambda phi: (phi.tocsr() if sparse.issparse(phi) else phi)[:, chosen], size
     )
     weights = np.zeros((n, targets.shape[1]))
-    weights[chosen] = _by_gram(few, states, targets, _GRAM_ROWS, tick)
+    weights[chosen] = _by_gram(few, states, targets, GRAM_ROWS, tick)
 
     def back(signal: Callable[[Matrix, slice], Array]) -> Array:
         """Φᵀ times a signal that is made piece by piece."""

@@ -22,6 +22,7 @@ LONGEST = 20_000  # steps that an undiscounted rollout may take
 _TAIL = 1e-6  # the last rollouts stop when the discount falls below this
 _THIN = 1 / 32  # and the first ones here
 _MOST_DENSE = 4e6  # entries, up to which sparse features are summed in a dense array
+BLOCK = 1_024  # states whose sums are held at a time
 _VISITS = 32_768  # that are summed at a time
 
 Progress = Callable[[float], None]
@@ -178,7 +179,7 @@ def monte_carlo(
     gamma, rollouts = checks.fraction("gamma", gamma), checks.count("rollouts", rollouts)
     rng, states = np.random.default_rng(seed), np.asarray(states)
     keep_freed_memory()
-    size = min(batch_width(states), 1_024)
+    size = min(batch_width(states), BLOCK)
     blocks = [states[first : first + size] for first in range(0, len(states), size)]
     certain = all(is_deterministic(env, policy, block, horizon(gamma)) for block in blocks)
     plan = cohorts(gamma, 1 if certain else rollouts)
