@@ -45,7 +45,7 @@ class Pilot:
         if steps <= last or not 0 < self.alive[last] < 1:
             return np.pad(self.alive, (0, max(steps - last, 0)), "edge")[:steps]
         earlier, hazard = -np.log(self.alive[[last // 3, last]])
-        shape = np.clip(math.log(hazard / earlier, 3), 0.1, 2.0) if earlier else 2.0
+        shape = np.clip(math.log(hazard / earlier, 3), 0.25, 2.0) if earlier else 2.0
         tail = np.exp(-hazard * (np.arange(last, steps) / last) ** shape)
         return np.concatenate([self.alive[:last], tail])
 
