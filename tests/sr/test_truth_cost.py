@@ -1,5 +1,6 @@
 """Estimates of what a ground truth will cost."""
 
+import dataclasses
 import subprocess
 import sys
 import tracemalloc
@@ -28,10 +29,8 @@ def test_a_pilot_learns_how_long_episodes_last(monkeypatch):
     pilot = fly(Conveyor(), sr.RandomPolicy(Conveyor()), 100)
     assert pilot.truncation == 3 and pilot.survival(50).sum() == 9
 
-    room = sr.GridWorld()
-    leaky = sr.Option(room, lambda states: np.full(len(states), 0.02))
-    length = fly(leaky, sr.RandomPolicy(room), 60).survival(5000).sum()
-    assert length == pytest.approx(50, rel=0.3)
+    unfinished = dataclasses.replace(pilot, alive=0.98 ** np.arange(61.0))
+    assert unfinished.survival(5000).sum() == pytest.approx(50)
 
 
 @pytest.mark.parametrize(("gamma", "time_limit"), [(0.0, 1), (1.0, 10**9), (0.9999, 5)])
