@@ -1,0 +1,65 @@
+"""Where a grid may have missed a cell's best α or λ, which would make a comparison unfair."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from sweep.analysis.problem import Problem
+
+EDGE, UNTUNED, UNSTABLE, GAP, BOUND = "edge", "untuned", "unstable", "gap", "bound"
+
+
+class Hint(NamedTuple):
+    why: str
+    key: str
+    cell: str
+    values: list[float]  # to try
+
+
+def hints(problem: Problem) -> Iterator[Hint]:
+    best, cells = (
+        problem.best_of_cells().set_index("cell"),
+        problem.configs.groupby("cell", sort=False),
+    )
+    searched = problem.scope.searched
+    for cell, rows in cells:
+        alphas = sorted(rows.alpha.dropna().unique())
+        if cell not in best.index:
+            if alphas:
+                yield Hint(UNSTABLE, "alpha", cell, _beyond(alphas[0], 0.3))
+            continue
+        row = best.loc[cell]
+        for key in {"alpha", "half_life"} & searched.keys():
+            low, high = sorted(searched[key])
+            if pd.notna(value := row.get(key)) and not low * 1.2 < value < high / 1.2:
+                yield Hint(BOUND, key, cell, [])
+        if len(alphas) == 1 and len(cells) > 1 and "alpha" not in searched:
+            yield Hint(UNTUNED, "alpha", cell, [_beyond(row.alpha, x)[0] for x in (1 / 3, 3)])
+        elif len(alphas) > 1 and "alpha" not in searched:
+            yield from _about_alpha(cell, row, alphas)
+        lambdas = sorted(rows["lambda"].dropna().unique())
+        if len(lambdas) > 1 and "lambda" not in searched:
+            if row["lambda"] == lambdas[-1] < 1:
+                yield Hint(EDGE, "lambda", cell, [round((1 + lambdas[-1]) / 2, 4), 1.0])
+            elif row["lambda"] == lambdas[0] > 0:
+                yield Hint(EDGE, "lambda", cell, [0.0, round(lambdas[0] / 2, 4)])
+
+
+def _about_alpha(cell: str, row: Any, tried: list[float]) -> Iterator[Hint]:
+    place = tried.index(row.alpha)
+    if place in (0, len(tried) - 1):
+        low, high = tried[-2:] if place else tried[:2]
+        ratio = min(max(high / low, 2.0), 10**0.5)
+        yield Hint(EDGE, "alpha", cell, _beyond(row.alpha, ratio if place else 1 / ratio))
+    # The best α lies close below the first unstable one, so a wide gap there may hide it.
+    if (
+        tried[place + 1 : place + 2] == [row.unstable_from]
+        and (span := tried[place + 1] / row.alpha) > 2
+    ):
+        count = 2 if span > 5 else 1
+        yield Hint(GAP, "alpha", cell, _beyond(row.alpha, span ** (1 / (count + 1)))[:count])
+
+
+def _beyond(alpha: float, ratio: float) -> list[float]:
+    return [float(f"{alpha * ratio**power:.2g}") for power in (1, 2)]
