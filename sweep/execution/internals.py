@@ -1,0 +1,39 @@
+"""Every name of Ray's that is not a stable API. pyproject.toml caps Ray at the tested version."""
+
+from contextlib import ExitStack
+from typing import Any
+
+import ray
+from ray._private import ray_constants
+from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
+from ray.experimental import internal_kv
+
+_BOARD = b"sr-sweep"
+
+
+def init_privately(scratch: str, cleanup: ExitStack, **settings: Any) -> None:
+    """Start a local Ray in `scratch`, under the environment of `local.private_environment`."""
+    # Ray read this when it was imported, which a notebook may have done long ago.
+    cleanup.callback(setattr, ray_constants, "ENABLE_RAY_CLUSTER", ray_constants.ENABLE_RAY_CLUSTER)
+    ray_constants.ENABLE_RAY_CLUSTER = False
+    # Ray remembers its token, and this one lasts only as long as the private HOME.
+    AuthenticationTokenLoader.instance().reset_cache()
+    cleanup.callback(AuthenticationTokenLoader.instance().reset_cache)
+    ray.init(address="local", _temp_dir=scratch, **settings)
+
+
+# A running task says how far it has come through the cluster's key-value store. A generator task
+# could do that, but Ray Client has none.
+
+
+def post(key: str, text: str) -> None:
+    internal_kv._internal_kv_put(key, text, namespace=_BOARD)
+
+
+def posted(key: str) -> str | None:
+    text = internal_kv._internal_kv_get(key, namespace=_BOARD)
+    return text.decode() if text else None
+
+
+def take_down(key: str) -> None:
+    internal_kv._internal_kv_del(key, namespace=_BOARD)
