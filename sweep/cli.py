@@ -2,16 +2,17 @@
 
 import argparse
 import os
-import signal
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from sweep.support.errors import BadInput, ServiceError, Stopped, unknown
-from sweep.support.shell import redact
+from sweep.support.redaction import redact
+from sweep.support.signals import stop_on_signals
 
 if TYPE_CHECKING:
-    from sweep.config.request import Request
+    from sweep.model.options import Options
+    from sweep.model.plan import Plan
 
 _HELP = """\
 Sweep successor-representation learners on Ray, and track them in MLflow.
@@ -19,31 +20,28 @@ Sweep successor-representation learners on Ray, and track them in MLflow.
   python -m sweep +grid                      the default grid; also =smoke, =paper, =my.yaml
   python -m sweep +grid rank=8,16 seeds=10   replace some axes; finished trials are reused
   python -m sweep +grid --dry-run            what would run, and about how long it would take
+  python -m sweep +grid search=race          the same answer from far fewer trials
+  python -m sweep data=rat.csv tau=1,4       learn from a recording
   python -m sweep ui [--port N]              MLflow's UI on the results
-  python -m sweep report [--all]             rebuild the latest sweep's report, or one of all trials
-  python -m sweep export FILE [--curves] [--confirmations]    one row a trial, .csv or .parquet
+  python -m sweep report [NAME] [--all]      a sweep's report again, or one of all trials
+  python -m sweep export FILE [NAME] [--curves] [--confirmations]    .csv or .parquet
   python -m sweep study [NAME]               run a ready-made experiment, or list them
 
-Axes take a,b or [a,b] or range(start,stop,step) or logspace(first,last,count):
+Axes take a,b or [a,b] or range(start,stop,step), linspace or logspace(first,last,count), and
+with search=tpe or search=random, interval(low,high) or tag(log,interval(low,high)):
   learner    deferred, incremental, dense, lstd
-  rank  lambda  gamma  alpha  buffer  steps  evaluations
+  rank  lambda  gamma  alpha  half_life  buffer  steps  evaluations
   env        mountain_car, four_rooms, open_room, track, hairpin, acrobot, frozen_lake, ...
   policy     pumping, random                 parameters too: policy.epsilon=0,0.3
   features   tiles, one_hot, rbf, fourier    parameters too: features.tilings=4,8
 
-Options:
-  seeds=5  output=results  experiment=sr  workers=N  tracking_uri=URI  ray.address=HOST:PORT
+Options (--config-dir DIR adds your own groups and grids):
+{options}
 
 Exit status: 0 done, 1 a trial or service failed, 2 bad input, 130 or 143 stopped.
 docs/configuration.md has every key.
 """
-_FLAGS = {
-    "": ["--dry-run"],
-    "ui": [],
-    "report": ["--all"],
-    "export": ["--curves", "--confirmations"],
-    "study": ["--dry-run"],
-}
+_WHERE = ("output", "experiment", "tracking_uri", "artifacts")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -51,21 +49,43 @@ class _Parser(argparse.ArgumentParser):
         raise BadInput(f"{message}. See python -m sweep --help.")
 
 
+def _help() -> str:
+    from sweep.model.options import OPTIONS
+
+    named = {
+        k + f"={o.default}" * bool(o.default): o.metadata["meaning"] for k, o in OPTIONS.items()
+    }
+    return _HELP.format(options="\n".join(f"  {key:<16} {text}" for key, text in named.items()))
+
+
 def _dispatch(words: list[str]) -> int:
     if not words or {"-h", "--help"} & set(words):
-        print(_HELP, end="")
+        print(_help(), end="")
         return 0
     name = words.pop(0) if words[0].isalpha() else ""
-    if name not in _FLAGS:
-        raise unknown("command", name, [*filter(None, _FLAGS), "+grid", "key=value"])
+    if name not in _COMMANDS:
+        raise unknown("command", name, [*filter(None, _COMMANDS), "+grid", "key=value"])
+    command, flags = _COMMANDS[name]
     parser = _Parser(add_help=False, allow_abbrev=False)
     parser.add_argument("words", nargs="*")
-    for flag in _FLAGS[name]:
+    for flag in flags:
         parser.add_argument(flag, action="store_true")
     if name == "ui":
         parser.add_argument("--port", type=int, default=5000)
-    commands = {"": _sweep, "ui": _ui, "report": _report, "export": _export, "study": _study}
-    return commands[name](parser.parse_intermixed_args(words)) or 0
+    if "--dry-run" in flags:
+        parser.add_argument("-m", "--multirun", action="store_true")  # every run is one
+        parser.add_argument("--config-dir", "-cd")
+    given = parser.parse_intermixed_args(words)
+    if folder := getattr(given, "config_dir", None):
+        given.words.append(f"--config-dir={folder}")
+    return command(given) or 0
+
+
+def _preview(plan: "Plan") -> int:
+    from sweep.service.dry_run import preview
+
+    print(preview(plan))
+    return 0
 
 
 def _sweep(given: argparse.Namespace) -> int:
@@ -74,31 +94,33 @@ def _sweep(given: argparse.Namespace) -> int:
 
     plan = make_plan(parse(given.words))
     if given.dry_run:
-        from sweep.service.dry_run import preview
-
-        print(preview(plan))
-        return 0
+        return _preview(plan)
     from sweep.service.sweeping import run_sweep
 
     return 1 if run_sweep(plan).failed else 0
 
 
-def _where(words: list[str], *also: str) -> "Request":
-    """Parse the settings of a command that reads results, and check that there are some."""
-    from sweep.config.request import parse
+def _reading(words: list[str], *also: str) -> tuple["Options", dict[str, Any]]:
+    """The options of a command that reads results, and those of `also` that were given.
+
+    A word that is not a setting is a sweep's `name`.
+    """
+    from sweep.config.request import read_words
+    from sweep.model.options import OPTIONS, Options
     from sweep.tracking.location import Location
 
-    request, allowed = parse(words), ["output", "experiment", "tracking_uri", *also]
-    for key in request.given.keys() - request.in_file.keys() - set(allowed):
-        raise unknown("key for this command", key, allowed)
-    Location.of(request.options).require()
-    return request
+    bare = ("name" in also and [w for w in words if w.partition("=")[0] not in OPTIONS][:1]) or []
+    typed = read_words([f"name='{word}'" if word in bare else word for word in words])
+    for key in typed.keys() - {*_WHERE, *also}:
+        raise unknown("key for this command", key, [*_WHERE, *also])
+    Location.of(options := Options.of(typed)).require()
+    return options, {key: getattr(options, key) for key in also if key in typed}
 
 
 def _ui(given: argparse.Namespace) -> int:
     if not 0 < given.port < 2**16:
         raise BadInput(f"--port {given.port} is not allowed: use 1 to 65535.")
-    options = _where(given.words).options
+    options, _ = _reading(given.words)
     from sweep.service.ui import show
 
     try:
@@ -109,27 +131,23 @@ def _ui(given: argparse.Namespace) -> int:
 
 
 def _report(given: argparse.Namespace) -> int:
-    request = _where(given.words, "tolerance")
-    from sweep.service.results import rebuild_report
+    options, changes = _reading(given.words, "name", "select", "tolerance")
+    from sweep.service.report import rebuild_report
 
-    tolerance = request.options.tolerance if "tolerance" in request.given else None
-    print(f"Report: {rebuild_report(request.options, given.all, tolerance)}")
+    print(f"Report: {rebuild_report(options, changes.pop('name', None), given.all, **changes)}")
     return 0
 
 
 def _export(given: argparse.Namespace) -> int:
-    names = [w for w in given.words if w.lower().endswith((".csv", ".parquet"))]
-    if not names:
+    files = [word for word in given.words if word.lower().endswith((".csv", ".parquet"))]
+    if not files:
         raise BadInput("export needs a file name that ends in .csv or .parquet.")
-    options = _where([word for word in given.words if word is not names[0]]).options
-    from sweep.reporting.tables import write_table
-    from sweep.service.results import Stored
+    options, _ = _reading([word for word in given.words if word is not files[0]], "name")
+    from sweep.service.export import export
 
-    path = Path(names[0]).expanduser()
-    table = Stored(options).table(given.confirmations, given.curves)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_table(table.drop(columns="description", errors="ignore"), path)
-    print(f"Wrote {len(table):,} rows to {path}.")
+    path = Path(files[0]).expanduser()
+    rows = export(options, path, options.name, given.curves, given.confirmations)
+    print(f"Wrote {rows:,} rows to {path}.")
     return 0
 
 
@@ -141,23 +159,24 @@ def _study(given: argparse.Namespace) -> int:
         return 0
     plan = catalogue.plan(given.words[0], given.words[1:])
     if given.dry_run:
-        from sweep.service.dry_run import preview
-
-        print(preview(plan))
-        return 0
+        return _preview(plan)
     from sweep.studies.lab import conduct
 
     conduct(given.words[0], plan)
     return 0
 
 
-def _stop(number: int, _frame: object) -> None:
-    raise Stopped(number)
+_COMMANDS = {
+    "": (_sweep, ["--dry-run"]),
+    "ui": (_ui, []),
+    "report": (_report, ["--all"]),
+    "export": (_export, ["--curves", "--confirmations"]),
+    "study": (_study, ["--dry-run"]),
+}
 
 
 def main() -> NoReturn:
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _stop)
+    stop_on_signals()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         status = _dispatch(sys.argv[1:])

@@ -1,1 +1,1 @@
-"""From stored trials to an answer. The terminal, the report, MLflow and Python all use this."""
+"""From a table of trials to findings. It knows nothing of where the table came from."""

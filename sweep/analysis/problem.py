@@ -1,85 +1,112 @@
 """What a sweep found out about one problem: one environment, policy, reward and γ."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from sweep.analysis import statistics
-from sweep.model.trial import LEARNER_AXES, PROBLEM_KEYS, Config, describe
+from sweep.analysis import pairing
+from sweep.model.scope import Scope
+from sweep.model.settings import LEARNER_AXES, TUNED, describe, root, varying
+from sweep.model.trial import Config
 
 DENSE, LEAST_SQUARES = "sr.DenseSR", "sr.LeastSquaresSR"
+_OWN = ("learner", "buffer")
 
 
-def varying(configs: list[Config]) -> list[str]:
-    """The keys that take more than one value, leaving out those that merely follow another."""
-    seen: dict[tuple[str, Any], set[str]] = {}
-    for config in configs:
-        settings = config.settings
-        for key, value in settings.items():
-            if key == "buffer":
-                value = value != settings.get("rank") and value
-            group, _, parameter = key.partition(".")
-            owner = settings.get(group) if parameter else None
-            if parameter != "_target_":
-                seen.setdefault((key, owner), set()).add(repr(value))
-    keys = [key for (key, _), values in seen.items() if len(values) > 1]
-    if seen.get(("buffer", None), {"False"}) != {"False"}:
-        keys.append("buffer")
-    return list(dict.fromkeys(keys))
-
-
-def problem_titles(configs: list[Config]) -> dict[str, str]:
-    """A title for each problem id, with just enough in it to tell them apart."""
-    examples = {config.problem: config for config in configs}
-    keys = [key for key in varying([*examples.values()]) if key.partition(".")[0] in PROBLEM_KEYS]
-    keys = list(dict.fromkeys(["env", "env.id", "gamma", *keys]))
-    return {problem: describe(config.settings, keys) for problem, config in examples.items()}
-
-
-@dataclass(frozen=True)
 class Problem:
-    title: str
-    configs: pd.DataFrame  # as `statistics.summarise` gives them, with `label` and `target`
-    trials: pd.DataFrame
-    confirmations: pd.DataFrame  # summarised
-    tolerance: float
+    """`configs` has a row for each configuration, best first: those of `summarise`, and
 
-    @staticmethod
-    def labelled(configs: pd.DataFrame) -> pd.DataFrame:
-        parsed = [Config.from_json(text) for text in configs.description]
-        extra = [key for key in varying(parsed) if key not in LEARNER_AXES]
-        own = [key for key in extra if key.startswith(("learner.", "buffer"))]
+    `label`, which tells it from the others; `family`, its learner with that learner's own
+    parameters; `setting`, the rest that is compared, such as features; `cell`, the three without
+    what is tuned; `verdict`; `gap`, `gap_low` and `gap_high`, the share by which it lies above the
+    best on paired seeds; `unstable_from`; and `dropped_after`, the seeds that a race gave it.
+    """
+
+    def __init__(
+        self,
+        title: str,
+        configs: pd.DataFrame,
+        trials: pd.DataFrame,
+        fresh: pd.DataFrame,
+        confirmations: pd.DataFrame,
+        scope: Scope,
+    ) -> None:
+        self.title, self.trials, self.scope = title, trials, scope
+        self.fresh, self.confirmations = fresh, confirmations  # trials, and summarised
+        self.select, self.tolerance = scope.select, scope.tolerance
+        self.parsed = {key: Config.from_json(text) for key, text in configs.description.items()}
+        self.swept = varying(config.settings for config in self.parsed.values())
+        self.tuned = [*TUNED, *scope.searched]
+        self._errors: dict[str, pd.DataFrame] = {}
+        self._best_of_cells: dict[str, pd.DataFrame] = {}
+        self.configs = self._judged(self._labelled(configs))
+
+    def described(self, keys: Iterable[str], rows: Iterable[str]) -> list[str]:
+        keys = list(dict.fromkeys(keys))
+        return [describe(self.parsed[row].settings, keys) for row in rows]
+
+    def _labelled(self, configs: pd.DataFrame) -> pd.DataFrame:
+        compared, rows = [key for key in self.swept if key not in self.tuned], configs.index
+        family = ["learner", *(key for key in compared if root(key) in _OWN)]
+        setting = [key for key in compared if key not in (*family, "rank")]
+        rank = ["rank"] * ("rank" not in self.tuned)
+        line = self.described([key for key in self.swept if key != "alpha"], rows)
         return configs.assign(
-            label=[describe(config.settings, [*LEARNER_AXES, *extra]) for config in parsed],
-            family=[describe(config.settings, ["learner", *own]) for config in parsed],
-            setting=[describe(c.settings, [k for k in extra if k not in own]) for c in parsed],
-            target=[config.settings["learner._target_"] for config in parsed],
+            label=self.described([*LEARNER_AXES, *self.swept], rows),
+            family=self.described(family, rows),
+            setting=self.described(setting, rows),
+            cell=self.described([*family, *rank, *setting], rows),
+            target=[self.parsed[row].settings["learner._target_"] for row in rows],
+            unstable_from=configs.alpha.where(configs.diverged > 0)
+            .groupby(np.array(line))
+            .transform("min"),
+            dropped_after=pd.array([self.scope.dropped.get(row) for row in rows], dtype="Int64"),
         )
 
-    @cached_property
-    def contenders(self) -> pd.DataFrame:
-        return statistics.contenders(self.configs)
+    def _judged(self, configs: pd.DataFrame) -> pd.DataFrame:
+        errors = self.errors(self.select)
+        against = pd.DataFrame(np.nan, configs.index, ["gap", "low", "high", "ratio"])
+        verdict = pd.Series(dtype=object)
+        if len(errors):
+            against = pairing.gaps(errors, best := pairing.leader(errors))
+            verdict = pairing.verdicts(against, best, self.tolerance)
+        shares = np.expm1(against[["gap", "low", "high"]].clip(upper=700))
+        configs = configs.join(shares.set_axis(["gap", "gap_low", "gap_high"], axis=1))
+        configs.insert(2, "verdict", verdict.reindex(configs.index, fill_value="diverged"))
+        order = configs[[self.select]].assign(
+            share=configs.diverged / configs.seeds,
+            behind=configs.verdict != "best",
+            by=against.ratio,
+        )
+        return configs.loc[order.sort_values(["share", "behind", "by", self.select]).index]
+
+    def errors(self, metric: str) -> pd.DataFrame:
+        """A row for each configuration without a diverged seed, and a column for each seed."""
+        if metric not in self._errors:
+            self._errors[metric] = pairing.by_seed(self.trials, metric).dropna(how="all")
+        return self._errors[metric]
+
+    def best_among(self, rows: pd.DataFrame, metric: str = "") -> Any:
+        """None if all have a diverged seed."""
+        errors = self.errors(metric or self.select)
+        errors = errors.loc[errors.index.intersection(rows.index).sort_values()]
+        return self.configs.loc[pairing.leader(errors)] if len(errors) else None
 
     @cached_property
     def winner(self) -> Any:
-        """The row with the lowest mean value error; None if all have a diverged seed."""
-        return self.contenders.iloc[0] if len(self.contenders) else None
+        first = self.configs.iloc[0]
+        return first if first.verdict == "best" else None
 
-    @cached_property
-    def best_with_alpha(self) -> Any:
-        """The winner, unless that has no step size; None if no contender has one."""
-        rows = self.contenders.dropna(subset="alpha")
-        return rows.iloc[0] if len(rows) else None
+    @property
+    def contenders(self) -> pd.DataFrame:
+        return self.configs[self.configs.verdict != "diverged"]
 
-    @cached_property
+    @property
     def ties(self) -> pd.DataFrame:
-        if self.winner is None:
-            return self.contenders
-        trials = self.trials[self.trials.config.isin(self.contenders.index)]
-        tied = statistics.tied_with(self.winner.name, trials[trials.outcome == "ok"])
-        return self.contenders[self.contenders.index.isin(tied)]
+        return self.configs[self.configs.verdict == "tied"]
 
     @property
     def confirmation(self) -> Any:
@@ -87,40 +114,33 @@ class Problem:
         confirmed = self.winner is not None and self.winner.name in self.confirmations.index
         return self.confirmations.loc[self.winner.name] if confirmed else None
 
-    @cached_property
-    def comparable(self) -> pd.DataFrame:
-        """The configurations that differ from the best in their learner alone."""
-        best = self.configs.iloc[0] if self.winner is None else self.winner
-        return self.configs[self.configs.context == best.context]
+    def best_of_cells(self, metric: str = "") -> pd.DataFrame:
+        """Each cell at its own best α and λ for this metric."""
+        if (metric := metric or self.select) not in self._best_of_cells:
+            errors = self.errors(metric)
+            cells = self.configs.cell[errors.index]
+            if errors.isna().any(axis=None):
+                best = [pairing.leader(rows) for _, rows in errors.groupby(cells)]
+            else:
+                best = list(errors.mean(axis=1).groupby(cells).idxmin())
+            self._best_of_cells[metric] = self.configs.loc[best].sort_values(["family", "rank"])
+        return self._best_of_cells[metric]
 
     @property
     def narrowed_to(self) -> str:
-        """The settings that `comparable` holds fixed, if it leaves any configuration out."""
-        return str(self.comparable.setting.iloc[0]) if self.configs.context.nunique() > 1 else ""
+        """The best's setting, if there are others."""
+        return str(self.configs.setting.iloc[0]) if self.configs.setting.nunique() > 1 else ""
 
-    def best_of_each(self, metric: str = "value_error") -> pd.DataFrame:
-        """Each comparable learner and rank, at its own best α and λ for this metric."""
-        rows = self.comparable[self.comparable.index.isin(self.contenders.index)]
-        best = rows.sort_values(metric, kind="stable").drop_duplicates(["family", "rank"])
-        return best.sort_values(["family", "rank"])
+    @property
+    def comparable(self) -> pd.DataFrame:
+        """The configurations that differ from the best in their learner alone."""
+        return self.configs[self.configs.setting == self.configs.setting.iloc[0]]
 
-    def baseline(self, target: str, metric: str = "value_error") -> Any:
-        rows = self.best_of_each(metric).query("target == @target")
-        return rows.iloc[0] if len(rows) else None
+    def best_of_each(self, metric: str = "") -> pd.DataFrame:
+        """The `best_of_cells` that differ from the best in their learner alone."""
+        best = self.best_of_cells(metric)
+        return best[best.setting == self.configs.setting.iloc[0]]
 
-    def enough_rank(self, metric: str) -> int | None:
-        """The smallest rank within the tolerance of the dense learner, which must have a result."""
-        rows = self.best_of_each(metric).dropna(subset="rank")
-        close = rows[rows[metric] <= (1 + self.tolerance) * self.baseline(DENSE, metric)[metric]]
-        return int(close["rank"].min()) if len(close) else None
-
-    def alphas_beyond_edge(self) -> list[float]:
-        """Two more values of α, if the best is the lowest or highest that was tried."""
-        if (best := self.best_with_alpha) is None:
-            return []
-        tried = sorted(set(self.configs.alpha[self.configs.learner == best.learner]))
-        if len(tried) < 2 or tried[0] < best.alpha < tried[-1]:
-            return []
-        sign, (low, high) = (-1, tried[:2]) if best.alpha == tried[0] else (1, tried[-2:])
-        ratio = min(max(high / low, 2.0), 10**0.5)
-        return [float(f"{best.alpha * ratio ** (sign * power):.2g}") for power in (1, 2)]
+    def baseline(self, target: str, metric: str = "") -> Any:
+        best = self.best_of_each(metric)
+        return self.best_among(best[best.target == target], metric)

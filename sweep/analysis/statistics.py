@@ -1,4 +1,4 @@
-"""Means over seeds, their intervals, and paired comparisons."""
+"""Means over seeds, and their intervals."""
 
 from typing import Any
 
@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-ERRORS = ("value_error", "value_error_auc", "transfer_error", "sr_error")
-_DESCRIBING = ["problem", "context", "description", "learner", "rank", "lambda", "gamma", "alpha"]
+from sweep.analysis.table import AXES
+from sweep.model.metrics import ERRORS
 
 
 def half_width(deviation: Any, count: Any) -> Any:
@@ -21,35 +21,38 @@ def measured_columns(trials: pd.DataFrame) -> list[str]:
 
 
 def summarise(trials: pd.DataFrame) -> pd.DataFrame:
-    """One row a configuration, best first within each problem.
+    """One row a configuration, with its settings.
 
-    One diverged seed leaves a configuration with no mean errors, and ranks it after all that have
-    none. Failed trials are not results, and are left out.
+    One diverged seed leaves a configuration with no mean errors. Failed trials are not results,
+    and are only counted.
     """
-    measured = measured_columns(trials)
+    settings = [name for name in trials.attrs["settings"] if not name.endswith("._target_")]
     results = trials[trials.outcome != "failed"]
     groups = results.config
-    numbers = results.reindex(columns=measured).astype(float).groupby(groups)
-    table = results.drop_duplicates("config").set_index("config")[_DESCRIBING].sort_index()
-    table["seeds"] = numbers.size()
-    table["diverged"] = (results.outcome == "diverged").groupby(groups).sum().astype(int)
+    numbers = results.reindex(columns=measured_columns(trials)).astype(float).groupby(groups)
+    examples = results.drop_duplicates("config").set_index("config").sort_index()
+    table = examples[["problem", "context", *AXES]].assign(
+        seeds=numbers.size(),
+        diverged=(results.outcome == "diverged").groupby(groups).sum().astype(int),
+        failed=(trials.outcome == "failed").groupby(trials.config).sum().reindex(examples.index),
+    )
     table = table.join(numbers.mean())
     for error in ERRORS:
         table[error] = table[error].where(table.diverged == 0)
         half = half_width(numbers[error].std(), table.seeds)
         table[f"{error}_low"], table[f"{error}_high"] = table[error] - half, table[error] + half
-    order = table.assign(share=table.diverged / table.seeds)
-    return table.loc[order.sort_values(["problem", "share", "value_error", "config"]).index]
+    table["diverged_reason"] = results.diverged_reason.groupby(groups).first()
+    return table.join(examples[[*settings, "stale", "description"]])
 
 
-def contenders(configs: pd.DataFrame) -> pd.DataFrame:
-    """Those that may win: none diverged, and they do not owe a low mean to having fewer seeds."""
-    healthy = configs[configs.diverged == 0]
-    return healthy[healthy.seeds >= healthy.seeds.median()]
+def mean_curves(curves: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """`config`, `step`, `mean`, `low` and `high`, from rows of `config`, `run_id` and `step`.
 
-
-def tied_with(winner: str, trials: pd.DataFrame) -> list[str]:
-    """The configurations whose 95% interval for the paired difference from `winner` holds 0."""
-    errors = trials.pivot(index="seed", columns="config", values="value_error")
-    gaps = errors.sub(errors[winner], axis=0).drop(columns=winner)
-    return list(gaps.columns[gaps.mean().abs() <= half_width(gaps.std(), gaps.count())])
+    Points are matched by their place in the curve, because a recording's folds differ in length.
+    """
+    points = curves.dropna(subset=metric).sort_values("step", kind="stable")
+    groups = points.groupby([points.config, points.groupby("run_id").cumcount()])
+    mean, half = groups[metric].mean(), half_width(groups[metric].std(), groups.size())
+    step = groups.step.mean().round().astype(int)
+    table = pd.DataFrame({"step": step, "mean": mean, "low": mean - half, "high": mean + half})
+    return table.reset_index(level=0).reset_index(drop=True)

@@ -1,61 +1,82 @@
-"""Reading grid files and users' own part files."""
+"""Reading a user's YAML file."""
 
 import re
 from pathlib import Path
 from typing import Any
 
 import yaml
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
 
 from sweep.config.syntax import parse_value
-from sweep.model.keys import TEXT_KEYS
+from sweep.model.options import TEXT_KEYS
 from sweep.support.errors import BadInput
 from sweep.support.shell import plain_key
 
+_COMMAS = re.compile(r"[\w.+-]+(\s*,\s*[\w.+-]+)+")
 # With NumPy's spellings, so that those are refused with the forms that do work.
-_SWEEP = re.compile(r"[\w.]*(range|choice|space|interval)\(.*\)|[\w.+-]+(\s*,\s*[\w.+-]+)+")
+_SWEEP = re.compile(r"(?:[\w.]*(range|choice|space|interval)|tag|int)\(.*\)")
+_BARE = "bare:"  # marks unquoted text with commas, which is an axis
 
 
 def read(path: Path) -> dict[str, Any]:
-    """The file's mapping. Scalars stay text until their key's type is known, because YAML's own
-    guesses read 1e-3 as text, 010 as eight and `no` as false.
-    """
     try:
-        content = _convert(path, "", yaml.compose(path.read_bytes(), yaml.SafeLoader))
+        content = parse(path.read_bytes(), str(path))
     except OSError as error:
         raise BadInput(f"cannot read {path}: {error.strerror}.") from error
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        since = f" ({error.context} from line {m.line + 1})" if (m := error.context_mark) else ""
-        raise BadInput(
-            f"{path}, line {line}: broken YAML: {error.problem}{since}. This line and those before "
-            "it must read 'key: value', with a space after the colon."
-        ) from error
-    except yaml.YAMLError as error:
-        raise BadInput(f"{path} is not UTF-8 text: {str(error).splitlines()[0]}.") from error
-    if not content or not isinstance(content, dict):
+    if not content or not isinstance(content, dict) or ":" in next(iter(content)):
         raise BadInput(f"{path} must hold lines of the form 'key: value', such as 'rank: [8, 16]'.")
     return content
 
 
-def _convert(path: Path, key: str, node: yaml.Node | None) -> Any:
-    if isinstance(node, yaml.MappingNode):
-        mapping: dict[str, Any] = {}
-        for name_node, value in node.value:
-            name = plain_key(str(name_node.value))
-            if name in mapping:
-                line = name_node.start_mark.line + 1
-                raise BadInput(f"{path}, line {line}: '{name}' is set twice; keep one.")
-            mapping[name] = _convert(path, name, value)
-        return mapping
-    if isinstance(node, yaml.SequenceNode):
-        return [_convert(path, key, item) for item in node.value]
-    if node is None or node.tag.endswith(":null"):
-        return None
-    if "${" in node.value:
+def parse(source: bytes, path: str) -> Any:
+    """YAML, with its sweeps parsed and its interpolations left for each trial."""
+    try:
+        events: list[Any] = list(yaml.parse(source, yaml.SafeLoader))
+        config = OmegaConf.create(yaml.emit(map(_as_typed, events)))
+        return _parsed("", OmegaConf.to_container(config))
+    except (yaml.constructor.ConstructorError, KeyError) as error:
+        key = str(getattr(error, "problem", error)).removeprefix("found duplicate key ").strip("'")
+        lines = [e.start_mark.line for e in events if plain_key(getattr(e, "value", "")) == key]
+        twice = f"line {lines[-1] + 1}: '{key}' is set twice; keep one" if lines else key
+        raise BadInput(f"{path}, {twice}.") from error
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        since = f" ({error.context} from line {m.line + 1})" if (m := error.context_mark) else ""
         raise BadInput(
-            f"{path}, line {node.start_mark.line + 1}: {key}={node.value} is not allowed: write "
-            "the value itself. A learner is given rank, gamma, lambda_ and alpha by name."
-        )
-    if key not in TEXT_KEYS and _SWEEP.fullmatch(node.value):
-        return parse_value(key, node.value)
-    return node.value
+            f"{path}, line {line}: broken YAML: {error.problem}{since}. Lines must read 'key: "
+            "value', with a space after the colon, and ${...} needs quotes inside brackets."
+        ) from error
+    except (yaml.YAMLError, OmegaConfBaseException) as error:
+        raise BadInput(f"{path} cannot be read: {' '.join(str(error).split())}.") from error
+
+
+def _as_typed(event: yaml.Event) -> yaml.Event:
+    """Keep a scalar as text until its key's type is known: YAML reads 016 as 14."""
+    if isinstance(event, yaml.ScalarEvent) and event.style is None:
+        if event.value not in ("", "~", "null", "Null", "NULL", "<<"):
+            event.style, event.implicit = '"', (False, True)
+        event.value = _BARE * bool(_COMMAS.fullmatch(event.value)) + event.value
+    return event
+
+
+def _parsed(key: str, value: Any) -> Any:
+    if isinstance(value, dict):
+        names = [plain_key(str(name).removeprefix(_BARE)) for name in value]
+        for name in (name for name in names if names.count(name) > 1):
+            raise KeyError(name)
+        return {n: _parsed(n, item) for n, item in zip(names, value.values(), strict=True)}
+    if isinstance(value, list):
+        return [_parsed(key, item) for item in value]
+    if not isinstance(value, str):
+        return value
+    text = value.removeprefix(_BARE)
+    quoted_numbers = _COMMAS.fullmatch(text) and key in (
+        "rank",
+        "lambda",
+        "gamma",
+        "alpha",
+        "steps",
+    )
+    is_sweep = text != value or quoted_numbers or _SWEEP.fullmatch(text)
+    return parse_value(key, text) if is_sweep and key not in TEXT_KEYS else text

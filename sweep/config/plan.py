@@ -1,81 +1,70 @@
 """Expanding a request into its distinct configurations."""
 
+import itertools
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
-import psutil
+from sweep.config.choices import Choice, choices
+from sweep.config.formulas import references, resolved
+from sweep.config.request import Case, Request
+from sweep.model.axes import Axes, Axis, Interval, Usual, as_axis, points, size
+from sweep.model.keys import DATA_KEYS, LEARNER_KEYS, MOST_TRIALS, SEED, TRIAL_KEYS
+from sweep.model.plan import Plan, Space
+from sweep.model.settings import GROUPS, PROBLEM_KEYS, Settings, flatten, root
+from sweep.model.trial import FIRST_FRESH_SEED, Config, require_comparable
+from sweep.support.errors import BadInput, unknown
+from sweep.support.shell import spell
+from sweep.trials.inspection import Inspector
 
-from sweep.config.choices import Axes, Choice, check_all_used, choices, points, size
-from sweep.config.request import Request, defaults
-from sweep.model.keys import LEARNER_KEYS, MOST_TRIALS, SEED, TRIAL_KEYS, Axis, Options, as_axis
-from sweep.model.trial import Config, Trial, describe, digest
-from sweep.support.errors import BadInput
-from sweep.trials import cost, inspection
-from sweep.trials.parts import GROUPS, Settings
-from sweep.trials.sources import Source
-
-
-@dataclass(frozen=True)
-class Plan:
-    arguments: tuple[str, ...]
-    options: Options
-    configs: list[Config]
-    seeds: list[int]
-    sources: dict[str, Source]
-
-    @property
-    def trials(self) -> list[Trial]:
-        return [Trial(config, seed) for config in self.configs for seed in self.seeds]
-
-    @property
-    def axes(self) -> dict[str, list[Any]]:
-        """The values that each key takes."""
-        found: dict[str, dict[str, Any]] = {}
-        for config in self.configs:
-            for key, value in config.settings.items():
-                found.setdefault(key, {})[repr(value)] = value
-        return {key: list(values.values()) for key, values in found.items()}
-
-
-class _Branch(NamedTuple):
-    """One environment, with every option that is crossed with it."""
-
-    env: Any
-    options: dict[str, list[Choice]]
-    common: Axes
+_KEYS = LEARNER_KEYS | TRIAL_KEYS
+_LENT = "lent:"  # marks a key that a formula reads, but that the trial's own parts do not take
 
 
 def make_plan(request: Request) -> Plan:
-    given = request.given
-    for key, kind in (LEARNER_KEYS | TRIAL_KEYS).items():  # even on an axis that will collapse
-        if key in given:
-            as_axis(key, given[key], kind)
-    named_seeds = given.get("seed") is not None
-    seeds = as_axis("seed", given["seed"], SEED) if named_seeds else range(request.options.seeds)
-
-    branches, total = [], 0
-    for branch in _branches(request):
-        counts = {g: sum(size(c.axes) for c in options) for g, options in branch.options.items()}
-        total += (
-            len(seeds)
-            * size(branch.common)
-            * counts["policy"]
-            * counts["features"]
-            * counts["learner"]
-        )
-        _check_count(total)
-        branches.append(branch)
-    chosen = [choice for b in branches for options in b.options.values() for choice in options]
-    check_all_used(request, {key for choice in chosen for key in choice.axes})
-
-    local = request.options.ray_address is None
+    options, named = request.options, request.cases[0].given.get("seed")
+    seeds = list(range(options.seeds) if named is None else as_axis("seed", named, SEED))
+    inspector = Inspector(request.catalogue.code, local=options.ray_address is None)
     configs: dict[str, Config] = {}
-    for branch in branches:
-        for config in _expand(branch, local, {"rank", "learner.rank"}.isdisjoint(given)):
-            configs.setdefault(config.id, config)
-    sources = {name: source for choice in chosen for name, source in choice.sources.items()}
-    return Plan(request.arguments, request.options, list(configs.values()), list(seeds), sources)
+    spaces = []
+    with inspector.code:
+        products, total = [], 0
+        for product in (p for case in request.cases for p in _products(request, case, inspector)):
+            products.append(product)
+            _check_count(total := total + len(seeds) * size(product))
+        _check_all_used(request, {key for product in products for key in product})
+        for point in (point for product in products for point in points(product)):
+            if intervals := {k: v for k, v in point.items() if isinstance(v, Interval)}:
+                spaces.append(_space(request, inspector, point, intervals))
+            else:
+                config = _config(inspector, point)
+                configs.setdefault(config.id, config)
+    folders = [*inspector.code.folders(), *dict.fromkeys(inspector.data_folders)]
+    found = inspector.kit, folders, request.catalogue.texts
+    plan = Plan(request.arguments, options, list(configs.values()), spaces, seeds, *found)
+    if plan.kit.recordings:
+        plan = _on_folds(plan, named is None and "seeds" not in request.cases[0].given)
+    plan = replace(plan, options=replace(plan.options, select=plan.options.select or "value_error"))
+    require_comparable(plan.examples, plan.options.select)
+    return plan
+
+
+def _on_folds(plan: Plan, every_fold: bool) -> Plan:
+    """A recording's seeds are its folds, and it has one stretch for confirmation."""
+    recorded = [config for config in plan.examples if "data" in config.source]
+    folds = min(config.settings["data.folds"] for config in recorded)
+    seeds = list(range(folds)) if every_fold else plan.seeds
+    if beyond := [seed for seed in seeds if seed >= folds and seed != FIRST_FRESH_SEED]:
+        raise BadInput(
+            f"seed {beyond[0]} is not allowed: a recording's seeds are its {folds} folds. Lower "
+            "seeds, or raise data.folds."
+        )
+    rewarded = all(plan.kit.recordings[config.source["data"]].has_reward for config in recorded)
+    select = plan.options.select or ("value_error" if rewarded else "transfer_error")
+    options = replace(plan.options, select=select, confirm=min(plan.options.confirm, 1))
+    return replace(plan, seeds=seeds, options=options)
 
 
 def _check_count(trials: int) -> None:
@@ -86,81 +75,96 @@ def _check_count(trials: int) -> None:
         )
 
 
-def _branches(request: Request) -> Iterator[_Branch]:
-    for choice in choices(request, "env", defaults()):
-        _check_count(size(choice.axes))
-        for point in points(choice.axes):
-            env = inspection.checked_env(point)
-            fallback = defaults() | _suited_to(env) | choice.suggests
-            fixed = Choice({k: Axis([v]) for k, v in point.items()}, {}, choice.sources)
-            options = {group: choices(request, group, fallback) for group in GROUPS[1:]}
-            values = fallback | request.given
-            common = {key: as_axis(key, values[key], kind) for key, kind in TRIAL_KEYS.items()}
-            yield _Branch(env, {"env": [fixed], **options}, common)
+def _products(request: Request, case: Case, inspector: Inspector) -> Iterator[Axes]:
+    """One for each environment and each choice of the other parts. Unused axes collapse."""
+    catalogue = request.catalogue
+    values = catalogue.defaults | case.given
+    every = {key: as_axis(key, values[key], kind) for key, kind in _KEYS.items()}
+    if recorded := values.get("data") is not None:
+        given = {
+            k: as_axis(k, values[k], t) for k, t in DATA_KEYS.items() if values.get(k) is not None
+        }
+        sources = [Choice(given, {})]
+    else:
+        sources = choices(catalogue, case, "env", catalogue.defaults)
+    for source in sources:
+        _check_count(size(source.axes))
+        for point in points(source.axes):
+            _refuse_intervals(point | {key: axis[0] for key, axis in every.items()})
+            example = {key: _low_end(axis[0]) for key, axis in every.items()} | point
+            wanted = [key for key in example if key in point or key in references(point)]
+            example = resolved({key: example[key] for key in wanted})
+            usual = catalogue.defaults | inspector.suited_to(example) | source.suggests
+            keys = [
+                k for k in TRIAL_KEYS if not (recorded and k in ("time_limit", "truth.rollouts"))
+            ]
+            common = {k: as_axis(k, (usual | case.given)[k], TRIAL_KEYS[k]) for k in keys}
+            if "tau" in point:
+                common["gamma"] = Axis(
+                    [math.exp(-inspector.recording(example).dt / example["tau"])]
+                )
+            groups = ("learner", "features") if recorded else ("learner", "policy", "features")
+            for learner, *others in itertools.product(
+                *(choices(catalogue, case, g, usual) for g in groups)
+            ):
+                axes = learner.axes | common | {k: Axis([v]) for k, v in point.items()}
+                axes |= {key: axis for other in others for key, axis in other.axes.items()}
+                lent = [key for key in references(axes) if key in every and key not in axes]
+                yield axes | {_LENT + key: every[key] for key in lent}
 
 
-def _suited_to(env: Any) -> dict[str, Any]:
-    if hasattr(env, "n_states"):
-        return {"policy": "random", "features": "one_hot"}
-    suited = {"policy": "pumping" if len(env.low) > 1 else "random", "features": "tiles"}
-    return suited | ({"features.tiles": 4} if len(env.low) > 3 else {})
+def _low_end(value: Any) -> Any:
+    return value.low if isinstance(value, Interval) else value
 
 
-def _variants(branch: _Branch, group: str) -> Iterator[tuple[dict[str, Any], dict[str, str]]]:
-    """Each setting of a group, with the digest of any user's code behind it."""
-    for choice in branch.options[group]:
-        texts = {name: source.text for name, source in choice.sources.items()}
-        code = {group: digest(texts)} if texts else {}
-        yield from ((point, code) for point in points(choice.axes))
+def _refuse_intervals(point: Settings) -> None:
+    for key, value in point.items():
+        if isinstance(value, Interval) and root(key) in PROBLEM_KEYS:
+            raise BadInput(f"{key}={value} is not allowed: it changes the problem, so list values.")
 
 
-def _expand(branch: _Branch, local: bool, rank_left_open: bool) -> Iterator[Config]:
-    usual_rank = defaults()["rank"] if rank_left_open else None
-
-    def fitted(learner: dict[str, Any], n: int) -> dict[str, Any]:
-        """The default rank gives way to a small n, and the default buffer follows the rank."""
-        if learner.get("rank", 0) == usual_rank:
-            learner = learner | {"rank": min(learner["rank"], n)}
-        return learner | (
-            {"buffer": learner.get("rank")} if learner.get("buffer", 0) is None else {}
-        )
-
-    ((env, env_code),) = _variants(branch, "env")
-    policies = list(_variants(branch, "policy"))
-    for policy, _ in policies:
-        inspection.check_policy(policy, branch.env, 1 in branch.common["gamma"])
-    features = [
-        (point, code, inspection.count_features(point, branch.env))
-        for point, code in _variants(branch, "features")
-    ]
-    for choice in branch.options["learner"]:
-        largest = {key: axis[0] for key, axis in choice.axes.items()}
-        for key in {"rank", "buffer"} & choice.axes.keys():
-            largest[key] = max(value or 0 for value in choice.axes[key])
-        inspection.check_learner(largest)
-        for _, _, n in features:
-            longest = {key: max(axis) for key, axis in branch.common.items()}
-            _check_fits(fitted(largest, n) | longest, n, local)
-
-    for common in points(branch.common):
-        common["evaluations"] = min(common["evaluations"], common["steps"])
-        for policy, policy_code in policies:
-            for phi, phi_code, n in features:
-                for learner, learner_code in _variants(branch, "learner"):
-                    code = env_code | policy_code | phi_code | learner_code
-                    yield Config(fitted(learner, n) | common | env | policy | phi, code, n)
+def _check_all_used(request: Request, used: set[str]) -> None:
+    """Refuse a parameter that none of the chosen parts takes."""
+    known = used | {f"learner.{key}{end}" for key in used & {*LEARNER_KEYS} for end in ("", "_")}
+    for key, value in (item for case in request.cases for item in case.given.items()):
+        if key in DATA_KEYS and key not in known and value is not None:
+            raise BadInput(f"{key}={spell(value)} is for a recording: add data=FILE.")
+        if root(key) in GROUPS and key not in known and not (key in GROUPS and value is None):
+            siblings = [k for k in known if root(k) == root(key) and not k.endswith("_")]
+            raise unknown(f"key for the chosen {root(key)}", key, siblings, spell(value)[:80])
 
 
-def _check_fits(settings: Settings, n: int, local: bool) -> None:
-    if settings.get("rank", 0) > n:
-        raise BadInput(
-            f"rank={settings['rank']} is not allowed: use a whole number from 1 to {n:,}, "
-            "the number of features."
-        )
-    needed, memory = cost.memory(settings, n), psutil.virtual_memory().total
-    if local and needed > memory:
-        raise BadInput(
-            f"learner={describe(settings, ['learner', 'rank'])} with n={n:,} features needs about "
-            f"{needed / 1e9:,.1f} GB of memory, and this machine has {memory / 1e9:.1f} GB. "
-            "Use fewer features, learner=deferred with a low rank, or a cluster."
-        )
+def _config(inspector: Inspector, point: Settings) -> Config:
+    def settled(changes: Settings) -> dict[str, Any]:
+        values = resolved({**{k.removeprefix(_LENT): v for k, v in point.items()}, **changes})
+        return flatten({key: value for key, value in values.items() if key in point})
+
+    usual = {"rank": int(point["rank"])} if isinstance(point.get("rank"), Usual) else {}
+    settings = settled(usual)
+    if usual and (n := inspector.count_features(settings)) < usual["rank"]:
+        settings = settled({"rank": n})
+    if settings.get("buffer", 0) is None:
+        settings["buffer"] = settings.get("rank")
+    if settings.get("half_life", 0) is None:
+        del settings["half_life"]
+    if "data" in settings:
+        settings["steps"] = min(settings["steps"], len(inspector.recording(settings)))
+    settings["evaluations"] = min(settings["evaluations"], settings["steps"])
+    return inspector.config(settings)
+
+
+def _space(request: Request, inspector: Inspector, point: Settings, intervals: Settings) -> Space:
+    _refuse_intervals(intervals)
+    if request.options.search not in ("random", "tpe"):
+        key, interval = next(iter(intervals.items()))
+        raise BadInput(f"{key}={interval} cannot be listed: add search=tpe or search=random.")
+    ends = ({key: getattr(i, end) for key, i in intervals.items()} for end in ("low", "high"))
+    lowest, highest = (_config(inspector, {**point, **values}) for values in ends)
+    if lowest.problem_id != highest.problem_id:
+        raise BadInput(f"{', '.join(intervals)} cannot be searched: the problem depends on it.")
+    return Space(dict(intervals), partial(_drawn, inspector, point), lowest, highest)
+
+
+def _drawn(inspector: Inspector, point: Settings, values: Settings) -> Config:
+    with inspector.code:
+        return _config(inspector, {**point, **values})

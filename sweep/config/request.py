@@ -1,103 +1,105 @@
-"""What the user asked for: a grid file and overrides, merged into flat keys."""
+"""What the user asked for: grid files, their cases and overrides, as flat keys."""
 
-import os
-import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from sweep.config import files
-from sweep.config.syntax import CONF, bundled, composed, parse_value
-from sweep.model.keys import (
-    LEARNER_KEYS,
-    OPTION_KEYS,
-    TEXT_KEYS,
-    TRIAL_KEYS,
-    Axis,
-    Options,
-    coerce,
-)
+from sweep.config.catalogue import Catalogue
+from sweep.config.formulas import resolved
+from sweep.config.syntax import parse_value
+from sweep.model.axes import Axis, Formula
+from sweep.model.bundled import CONF
+from sweep.model.keys import ANYTHING, DATA_KEYS, LEARNER_KEYS, TRIAL_KEYS
+from sweep.model.options import OPTIONS, TEXT_KEYS, Options
+from sweep.model.settings import GROUPS, flatten, root
 from sweep.support.errors import BadInput, unknown
-from sweep.support.shell import plain_key, redact, spell
-from sweep.trials.parts import GROUPS
+from sweep.support.redaction import redact
+from sweep.support.shell import plain_key, spell
 
-_KNOWN = {*GROUPS, *LEARNER_KEYS, *TRIAL_KEYS, *OPTION_KEYS, "seed"}
+_IN_CASES = {*GROUPS, *DATA_KEYS, *LEARNER_KEYS, *TRIAL_KEYS}
+_KNOWN = {*_IN_CASES, *OPTIONS, "seed", "cases"}
+_REPLACES = {"seeds": ["seed"], "tau": ["gamma"], "gamma": ["tau"]}
+_REPLACES |= {"data": ["env", "policy"], "env": ["data"]}
 _SYNONYMS = dict.fromkeys(["lr", "learning_rate", "step_size"], "alpha") | {"discount": "gamma"}
 
 
-@dataclass(frozen=True)
-class Request:
+class Case(NamedTuple):
+    filed: dict[str, Any]  # the grid files, with one of their cases laid over them
+    typed: dict[str, Any]  # the command line
+    given: dict[str, Any]  # both
+
+
+class Request(NamedTuple):
     arguments: tuple[str, ...]
-    given: dict[str, Any]  # from the grid file, then the command line
-    in_file: dict[str, Any]
+    cases: list[Case]
     options: Options
+    catalogue: Catalogue
 
 
-def flatten(mapping: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested keys as dotted ones. A group's mapping with a `_target_` stays whole: it is a part."""
-    flat: dict[str, Any] = {}
-    for name, value in mapping.items():
-        key = prefix + name
-        if isinstance(value, dict) and not (key in GROUPS and "_target_" in value):
-            flat |= flatten(value, "" if key == "grid" else f"{key}.")
-        else:
-            flat[key] = value
-    return flat
-
-
-def defaults() -> dict[str, Any]:
-    return flatten(composed())
-
-
-def read_beside_code(path: Path) -> dict[str, Any]:
-    """Read a user's file, and let its `_target_`s name modules in the same folder."""
-    content = files.read(path)
-    if str(path.resolve().parent) not in sys.path and CONF not in path.parents:
-        sys.path.append(str(path.resolve().parent))
-    return content
-
-
-def parse(arguments: Sequence[str], base: Path | None = None) -> Request:
-    """`base` is a grid file that lies under any that the arguments name."""
-    grids = [base] if base else []
+def read_words(arguments: Sequence[str]) -> dict[str, Any]:
+    """The command line's keys. `grid` lists the grids, and `config_dir` is a path."""
     typed: dict[str, Any] = {}
     for argument in arguments:
         name, equals, text = argument.partition("=")
-        key = plain_key(name)
+        key, bare = plain_key(name), text[1:-1] if text[:1] + text[-1:] in ('""', "''") else text
         if key == "grid":
-            grids.append(_grid_path(_unquoted(text) if equals else "default"))
+            typed["grid"] = [*typed.get("grid", []), bare if equals else "default"]
         elif not equals:
             raise BadInput(
                 f"'{redact(argument)}' is not a setting. Use key=value with no spaces, as in "
                 "rank=8,16, or +grid=NAME. See python -m sweep --help."
             )
+        elif key in ("--config-dir", "config_dir"):
+            typed["config_dir"] = Path(bare).expanduser()
+        elif key == "data":
+            typed[key] = bare if Path(bare).is_file() else Axis(bare.strip("[]").split(","))
         elif key in TEXT_KEYS:
-            typed[key] = None if text == "null" else _unquoted(text)
-        elif key in GROUPS and text.endswith((".yaml", ".yml")) and text[0] not in "'\"":
+            typed[key] = None if text == "null" else bare
+        elif key in GROUPS and text.endswith((".yaml", ".yml")):
             typed[key] = Axis(text.split(","))  # Hydra's grammar refuses many file names
+        elif key == "cases":
+            typed[key] = files.parse(text.encode(), "cases")
         else:
             typed |= flatten({key: parse_value(key, text)})
-
-    in_file: dict[str, Any] = {}
-    for path in grids:
-        content = flatten(read_beside_code(path))
-        if content.get("seed") is not None and "seeds" in content:
-            raise BadInput(f"{path} sets both `seed` and `seeds`: keep the seeds or their count.")
-        in_file = _overlay(in_file, content)
-    given = _overlay(in_file, typed)
-    return Request(tuple(arguments), given, in_file, _options({**defaults(), **given}))
+    return typed
 
 
-def _overlay(lower: dict[str, Any], upper: dict[str, Any]) -> dict[str, Any]:
+def parse(arguments: Sequence[str], base: Path | None = None) -> Request:
+    """`base` is a grid file that lies under any that the arguments name."""
+    typed = read_words(arguments)
+    catalogue = Catalogue(typed.pop("config_dir", None))
+    paths = [base] * bool(base) + [catalogue.find("grid", name) for name in typed.pop("grid", [])]
+    layers = [layer for path in paths if path for layer in catalogue.layers("grid", path)]
+    filed, typed = reduce(_overlay, layers, dict[str, Any]()), _overlay({}, typed)
+    given = _overlay(filed, typed)
+
+    listed = given.get("cases") or [{}]
+    if not isinstance(listed, list) or not all(isinstance(case, dict) for case in listed):
+        raise BadInput("cases is not allowed like that: use a list, as in '- {rank: 8}'.")
+    if "cases" in typed:  # then each lies over the rest of the command line too
+        pairs = [(filed, _overlay(typed, case, _IN_CASES)) for case in listed]
+    else:
+        pairs = [(_overlay(filed, case, _IN_CASES), typed) for case in listed]
+    cases = [Case(under, over, _overlay(under, over)) for under, over in pairs]
+    formulas = [key for key in OPTIONS if "${" in str(given.get(key)) and key not in typed]
+    known = catalogue.defaults | given | {key: Formula(given[key], ANYTHING) for key in formulas}
+    return Request(tuple(arguments), cases, Options.of(resolved(known)), catalogue)
+
+
+def _overlay(lower: dict[str, Any], upper: dict[str, Any], known: set[str] = _KNOWN) -> Any:
+    upper = flatten({plain_key(key): value for key, value in upper.items()})
     merged = dict(lower)
-    if "seeds" in upper:
-        merged.pop("seed", None)
+    for key, replaced in ((k, r) for k in upper for r in _REPLACES.get(k, [])):
+        if upper.get(replaced) is not None and upper[key] is not None:
+            raise BadInput(f"both `{replaced}` and `{key}` are set: keep one of them.")
+        merged = {k: v for k, v in merged.items() if root(k) != replaced}
     for key, value in upper.items():
-        group, _, parameter = key.partition(".")
-        if key not in _KNOWN and not (group in GROUPS and parameter):
-            raise unknown("key", key, _KNOWN, redact(spell(value))[:80], _meant(key))
-        merged[group if parameter == "_target_" else key] = value
+        if key not in known and root(key) not in GROUPS:
+            what = "key" if known is _KNOWN else "key for a case"
+            raise unknown(what, key, known, redact(spell(value))[:80], _meant(key))
+        merged[root(key) if key.partition(".")[2] == "_target_" else key] = value
     return merged
 
 
@@ -107,46 +109,3 @@ def _meant(key: str) -> str:
         if any(key in files.read(path) for path in (CONF / group).glob("*.yaml")):
             return f"{group}.{key}"
     return _SYNONYMS.get(key, "")
-
-
-def _unquoted(text: str) -> str:
-    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
-
-
-def _grid_path(name: str) -> Path:
-    if name in bundled("grid"):
-        return CONF / "grid" / f"{name}.yaml"
-    path = Path(name).expanduser()
-    if not path.is_file():
-        raise unknown("grid", name, [*bundled("grid"), "the path of a YAML file"])
-    return path
-
-
-def in_ray_job() -> bool:
-    return "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
-
-
-def _options(values: dict[str, Any]) -> Options:
-    checked = {key: coerce(key, values[key], kind) for key, kind in OPTION_KEYS.items()}
-    # A job's working folder is temporary, so relative paths must not point into it.
-    home = Path.home() / "sr-sweep" if in_ray_job() else Path.cwd()
-    output = checked["output"] = (home / Path(checked["output"]).expanduser()).resolve()
-    if any(path.exists() and not path.is_dir() for path in (output, *output.parents)):
-        raise BadInput(f"output={output} is not allowed: use a folder, not a file.")
-
-    uri = checked["tracking_uri"] or os.environ.get("MLFLOW_TRACKING_URI") or None
-    if uri and not uri.startswith(("http://", "https://", "sqlite:///", "postgresql", "mysql")):
-        raise BadInput(
-            f"tracking_uri={redact(uri)} is not allowed: use http(s)://HOST:PORT, "
-            "sqlite:///FILE, postgresql://... or mysql://..."
-        )
-    if uri and uri.startswith("sqlite:///"):
-        uri = f"sqlite:///{home / uri.removeprefix('sqlite:///')}"
-    address = checked.pop("ray.address") or os.environ.get("RAY_ADDRESS") or "local"
-    if address.startswith("http"):
-        raise BadInput(
-            f"ray.address={redact(address)} is not allowed: that is the address for `ray job "
-            "submit`. Use the head's HOST:6379 or ray://HOST:10001, auto or local."
-        )
-    checked |= {"tracking_uri": uri, "ray_address": None if address == "local" else address}
-    return Options(**checked)

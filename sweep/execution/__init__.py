@@ -1,1 +1,5 @@
-"""Running trials: the pure functions, and the Ray cluster that calls them."""
+"""Ray: starting or joining it, and keeping it fed. No other package imports it."""
+
+import os
+
+os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")  # or `uv run` uploads the folder

@@ -2,26 +2,58 @@
 
 import os
 import secrets
+import shutil
 import site
+import socket
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
+from filelock import FileLock, Timeout
 
 from sr.kernels.location import CACHE_VARIABLE, cache_root
-from sweep.execution.tasks import REAL_HOME
 
 PROJECT = Path(__file__).resolve().parents[2]
+REAL_HOME = "SR_SWEEP_HOME"
 _LONGEST_TEMP = 20  # Ray adds about 80 bytes, and a socket's path may have 103
-_THREADS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")
+_THREADS = [f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")]
+_MARK, _LOCK = "sr-sweep-scratch", "owner.lock"
 
 
-def scratch_folder() -> tempfile.TemporaryDirectory[str]:
+@contextmanager
+def scratch_folder() -> Iterator[str]:
+    """Locked while in use, so that the next sweep can tell what a killed one left behind."""
     usual = tempfile.gettempdir()
     fits = len(usual) <= _LONGEST_TEMP and usual.isascii() and " " not in usual
-    return tempfile.TemporaryDirectory("", "sr-", usual if fits else "/tmp", True)
+    parent = Path(usual if fits or os.name != "posix" else "/tmp")
+    for folder in parent.glob("sr-*"):
+        with suppress(OSError, Timeout):  # another user's, or a live sweep's
+            if (folder / _MARK).exists():
+                with FileLock(folder / _LOCK, timeout=0):
+                    _clear(folder)
+    folder = Path(tempfile.mkdtemp(prefix="sr-", dir=parent))
+    try:
+        with FileLock(folder / _LOCK, thread_local=False):
+            (folder / _MARK).touch()
+            yield str(folder)
+    finally:
+        _clear(folder)
+
+
+def _clear(folder: Path) -> None:
+    """End the Ray that was started in `folder`, and remove it."""
+    session, doomed = f"{folder}{os.sep}session_", []
+    for process in psutil.process_iter(["cmdline"]):
+        words = process.info["cmdline"] or ()
+        if any(word.startswith("--") and session in word for word in words):
+            with suppress(psutil.Error):
+                doomed += [process, *process.children(recursive=True)]
+    for process in doomed:
+        with suppress(psutil.Error):
+            process.kill()
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def private_environment(home: Path) -> dict[str, str]:
@@ -33,7 +65,7 @@ def private_environment(home: Path) -> dict[str, str]:
     token.write_text(secrets.token_hex(32))
     search_path = [] if str(PROJECT) in site.getsitepackages() else [str(PROJECT)]
     return {
-        "HOME": str(home),
+        **dict.fromkeys(["HOME", "USERPROFILE"], str(home)),  # the second is Windows' own
         REAL_HOME: str(Path.home()),
         CACHE_VARIABLE: str(cache_root()),
         "PYTHONUSERBASE": site.getuserbase(),
@@ -41,35 +73,23 @@ def private_environment(home: Path) -> dict[str, str]:
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # listen on loopback only
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
-        **{f"{library}_NUM_THREADS": "1" for library in _THREADS},
+        **dict.fromkeys([*_THREADS, "VECLIB_MAXIMUM_THREADS"], "1"),  # the last is Accelerate's
     }
 
 
-@contextmanager
-def environment(changes: Mapping[str, str]) -> Iterator[None]:
-    before = {name: os.environ.get(name) for name in changes}
-    os.environ.update(changes)
-    try:
-        yield
-    finally:
-        for name, value in before.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
+def is_node_of(host: str, port: int) -> bool:
+    """Whether a raylet on this machine belongs to the cluster whose head is there."""
 
+    def addresses(name: str) -> set[str | int]:
+        return {found[4][0] for found in socket.getaddrinfo(name.strip("[]"), port)}
 
-def has_ray_node() -> bool:
-    return any(process.info["name"] == "raylet" for process in psutil.process_iter(["name"]))
-
-
-def kill_started_in(scratch: str) -> None:
-    """End this process's children that were given `scratch`, and all that they started."""
-    doomed = []
-    for child in psutil.Process().children():
-        with suppress(psutil.Error):
-            if any(scratch in word for word in child.cmdline()):
-                doomed += [child, *child.children(recursive=True)]
-    for process in doomed:
-        with suppress(psutil.Error):
-            process.kill()
+    head = addresses(host)
+    if head & {"127.0.0.1", "::1"}:  # the head is here, under any of this machine's addresses
+        head |= {x.address for card in psutil.net_if_addrs().values() for x in card}
+    for process in psutil.process_iter(["name", "cmdline"]):
+        for word in process.info["cmdline"] or () if "raylet" in str(process.info["name"]) else ():
+            if word.startswith("--gcs-address=") and word.endswith(f":{port}"):
+                with suppress(OSError):
+                    if addresses(word.partition("=")[2].rpartition(":")[0]) & head:
+                        return True
+    return False

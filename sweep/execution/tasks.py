@@ -1,54 +1,74 @@
 """The entry points that Ray calls in a worker process."""
 
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
-from functools import cache
-from typing import TYPE_CHECKING
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
-from threadpoolctl import ThreadpoolController
-
+from sweep.execution import internals
+from sweep.execution.local import REAL_HOME
+from sweep.model.plan import Kit
 from sweep.model.result import Result
-from sweep.model.trial import Config, Trial
-from sweep.trials import sources
+from sweep.model.trial import Trial
+from sweep.trials import cost, sources
+from sweep.trials.threads import one_thread
 
-if TYPE_CHECKING:
-    from sr.truth import Truth
-
-REAL_HOME = "SR_SWEEP_HOME"
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    import scipy.linalg  # noqa: F401  (SciPy brings a BLAS of its own, which must be seen too)
-
-    return ThreadpoolController()
+PREPARING = "preparing"
+_OFTEN = 0.25  # seconds between posts
 
 
-def one_thread() -> AbstractContextManager[object]:
-    """One BLAS thread, whatever the environment says."""
-    limited: AbstractContextManager[object] = _thread_pools().limit(limits=1)
-    return limited
+class Work(NamedTuple):
+    results: list[Result]
+    seconds: float  # without compilation
 
 
 @contextmanager
-def _isolated(code: Mapping[str, sources.Source]) -> Iterator[None]:
+def _isolated(kit: Kit, key: str) -> Iterator[None]:
     if REAL_HOME in os.environ:  # local Ray starts under a private HOME
-        os.environ["HOME"] = os.environ.pop(REAL_HOME)
-    sources.install(code)
-    with one_thread():
-        yield
+        os.environ["HOME"] = os.environ["USERPROFILE"] = os.environ.pop(REAL_HOME)
+    internals.post(key, PREPARING)
+    try:
+        sources.install(kit.sources)
+        with one_thread():
+            yield
+    finally:
+        internals.take_down(key)
 
 
-def truth_task(config: Config, code: Mapping[str, sources.Source]) -> "Truth":
-    from sweep.trials import worker  # the driver has no use for the numerics
+def truth_task(trial: Trial, kit: Kit, key: str) -> dict[str, Any]:
+    """Posts the share that is done."""
+    posted = time.monotonic()
 
-    with _isolated(code):
-        return worker.compute_truth(config)
+    def progress(share: float) -> None:
+        nonlocal posted
+        if time.monotonic() - posted > _OFTEN:
+            posted = time.monotonic()
+            internals.post(key, str(share))
+
+    with _isolated(kit, key):
+        from sweep.trials.worlds import check_world, world_of
+
+        check_world(trial, kit)
+        return world_of(trial, kit).truth(progress).to_arrays()
 
 
-def trial_task(trial: Trial, truth: "Truth", code: Mapping[str, sources.Source]) -> Result:
-    from sweep.trials import worker
+def trial_task(
+    trials: list[Trial], truth: dict[str, Any], kit: Kit, key: str, timeout: float | None
+) -> Work:
+    """Posts the index of any trial that may take long."""
+    posted = started = 0.0
 
-    with _isolated(code):
-        return worker.run_trial(trial, truth)
+    def begin(trial: Trial) -> None:
+        nonlocal posted, started
+        now = time.monotonic()
+        if timeout or trial.config.source or now - posted + cost.seconds(trial.config) > _OFTEN:
+            posted, started = now, started or now
+            internals.post(key, str([other.key for other in trials].index(trial.key)))
+
+    with _isolated(kit, key):
+        from sr.truth import Truth  # the driver has no use for the numerics
+        from sweep.trials.running import run_trials
+
+        results = run_trials(trials, Truth.from_arrays(truth), kit, timeout, begin)
+    return Work(results, time.monotonic() - started)

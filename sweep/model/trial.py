@@ -1,26 +1,30 @@
 """A trial's description, and the ids that are derived from it."""
 
-import hashlib
 import json
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from sweep.model.bundled import bundled
+from sweep.model.settings import (
+    GROUPS,
+    PROBLEM_KEYS,
+    Settings,
+    describe,
+    digest,
+    is_label,
+    root,
+    varying,
+)
+from sweep.support.errors import BadInput
 from sweep.support.shell import command, spell
-from sweep.trials.parts import GROUPS, Settings
 
-NUMERICS = 2
+NUMERICS = 3
 """Raise this whenever a trial's result changes; tests/sweep/test_recorded.py says when."""
 
 FIRST_FRESH_SEED = 1_000_000_000  # confirmation seeds start here, beyond any `seeds=N`
-ERROR_CAP = 1e12  # stands in for a diverged trial's errors, so that it sorts last
-
-PROBLEM_KEYS = ("env", "policy", "gamma", "time_limit", "truth")
-
-
-def digest(*content: Any) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
@@ -28,15 +32,16 @@ class Config:
     """All that determines a result, bar the seed."""
 
     settings: Settings
-    source: dict[str, str]  # a digest of the code behind each group that has a user's own part
+    source: dict[str, str]  # for each group, a digest of the user's code or recording behind it
     n_features: int
     numerics: int = NUMERICS
+    truth_by_seed: bool = False  # as with a recording's folds, or features drawn from the seed
 
     def _digest(self, roots: Iterable[str] | None = None) -> str:
         def chosen(items: Settings) -> dict[str, Any]:
-            return {k: v for k, v in items.items() if not roots or k.partition(".")[0] in roots}
+            return {k: v for k, v in items.items() if not roots or root(k) in roots}
 
-        unlabelled = {key: value for key, value in self.settings.items() if key not in GROUPS}
+        unlabelled = {key: value for key, value in self.settings.items() if not is_label(key)}
         return digest(chosen(unlabelled), chosen(self.source), self.numerics)
 
     @cached_property
@@ -46,31 +51,52 @@ class Config:
     @cached_property
     def settings_id(self) -> str:
         """Shared by the versions of this configuration that other code produced."""
-        return Config(self.settings, {}, self.n_features, 0).id
+        return digest({k: v for k, v in self.settings.items() if k not in GROUPS})
 
     @cached_property
-    def problem(self) -> str:
+    def problem_id(self) -> str:
         """Shared by the configurations that aim at the same values, and so can be ranked."""
         return self._digest(PROBLEM_KEYS)
 
     @cached_property
-    def truth(self) -> str:
-        """Shared by the configurations that can share a ground truth."""
+    def world_id(self) -> str:
+        """Shared by the configurations with the same problem and features."""
         return self._digest((*PROBLEM_KEYS, "features"))
 
     @cached_property
-    def context(self) -> str:
+    def lesson_id(self) -> str:
         """Shared by the configurations that differ in their learner alone."""
         return self._digest((*PROBLEM_KEYS, "features", "steps", "evaluations"))
 
     @cached_property
+    def stride_id(self) -> str:
+        """Shared by the configurations that differ in their step size alone."""
+        return digest({k: v for k, v in self.settings.items() if k not in ("alpha", "half_life")})
+
+    @cached_property
     def json(self) -> str:
-        fields = self.settings, self.source, self.n_features, self.numerics
-        return json.dumps(dict(zip(self.__dataclass_fields__, fields, strict=True)))
+        return json.dumps({name: getattr(self, name) for name in self.__dataclass_fields__})
 
     @staticmethod
     def from_json(text: str) -> "Config":
         return Config(**json.loads(text))
+
+    @cached_property
+    def arguments(self) -> list[str]:
+        """Overrides that describe this configuration alone, whatever the defaults."""
+        words = []
+        for key, value in self.settings.items():
+            if key in GROUPS and value not in bundled(key):
+                value = self.settings[f"{key}._target_"]
+            text = value if key == "data" else spell(value).replace("${", r"\${")
+            derived = key == "gamma" and "tau" in self.settings
+            if key.partition(".")[2] != "_target_" and not derived:
+                words.append(f"{key}={f'choice({text})' if isinstance(value, list) else text}")
+        return words
+
+    @cached_property
+    def command(self) -> str:
+        return command(self.arguments)
 
 
 class Trial(NamedTuple):
@@ -82,39 +108,64 @@ class Trial(NamedTuple):
         return digest(self.config.id, self.seed)
 
     @property
+    def key(self) -> tuple[str, int]:
+        """As unique as `id`, and far cheaper."""
+        return self.config.id, self.seed
+
+    @property
+    def truth_id(self) -> str:
+        """Shared by the trials that are judged by the same ground truth."""
+        world = self.config.world_id
+        return f"{world}-{self.seed}" if self.config.truth_by_seed else world
+
+    @property
     def kind(self) -> str:
         return "confirmation" if self.seed >= FIRST_FRESH_SEED else "trial"
 
     @property
-    def arguments(self) -> list[str]:
-        """Overrides that describe this trial alone, whatever the defaults."""
-        words = []
-        for key, value in self.config.settings.items():
-            if key in GROUPS and "." in value:  # a file or a class, not a bundled name
-                value = self.config.settings[f"{key}._target_"]
-            if key.partition(".")[2] != "_target_":
-                text = spell(value)
-                words.append(f"{key}={f'choice({text})' if isinstance(value, list) else text}")
-        return [*words, f"seed={self.seed}"]
-
-    @property
     def command(self) -> str:
-        return command(self.arguments)
+        return f"{self.config.command} seed={self.seed}"
+
+    def __str__(self) -> str:
+        return f"{describe(self.config.settings, run_keys(self.config))} seed={self.seed}"
 
 
-SYMBOLS = {"lambda": "λ", "gamma": "γ", "alpha": "α"}
-LEARNER_AXES = ("learner", "rank", "lambda", "alpha")
+def run_keys(config: Config, swept: Iterable[str] = ()) -> list[str]:
+    """The keys that name a run."""
+    horizon = "tau" if "tau" in config.settings else "gamma"
+    return list(dict.fromkeys(["learner", "rank", "lambda", "alpha", horizon, *swept]))
 
 
-def describe(settings: Settings, keys: Iterable[str] = (*LEARNER_AXES, "gamma")) -> str:
-    """As in `deferred rank=32 λ=0.9`."""
-    return " ".join(
-        short(settings[key]) if key in GROUPS else f"{SYMBOLS.get(key, key)}={short(settings[key])}"
-        for key in keys
-        if key in settings
-    )
+def require_comparable(configs: Iterable[Config], select: str) -> None:
+    """Refuse a metric that cannot rank these configurations."""
+    worlds: dict[str, str] = {}
+    for config in configs:
+        if (
+            select == "sr_error"
+            and worlds.setdefault(config.problem_id, config.world_id) != config.world_id
+        ):
+            raise BadInput(
+                "select=sr_error is not allowed across different features, because each has an SR "
+                "of its own: use select=transfer_error, or sweep one set of features."
+            )
+        if (
+            select.startswith("value")
+            and "data" in config.settings
+            and "data.reward" not in config.settings
+        ):
+            raise BadInput(
+                f"select={select} is not allowed for a recording without a reward: name its column "
+                "with data.reward, or use select=transfer_error."
+            )
 
 
-def short(value: Any) -> str:
-    text = value if isinstance(value, str) else spell(value).removesuffix(".0")
-    return text if len(text) <= 60 and "\n" not in text else f"#{digest(value)[:6]}"
+def problem_titles(configs: Iterable[Config]) -> dict[str, str]:
+    """A title for each problem id, with just enough in it to tell them apart."""
+    examples = {config.problem_id: config for config in configs}
+    swept = [k for k in varying(c.settings for c in examples.values()) if root(k) in PROBLEM_KEYS]
+    titles = {
+        problem: describe(c.settings, ["env", "data", "env.id", run_keys(c)[4], *swept])
+        for problem, c in examples.items()
+    }
+    uses = Counter(titles.values())  # two files may have one name, and two versions one setting
+    return {key: title + f" #{key[:4]}" * (uses[title] > 1) for key, title in titles.items()}

@@ -2,19 +2,14 @@
 
 import io
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sweep.analysis.answer import Answer
 from sweep.analysis.problem import DENSE, Problem
-from sweep.analysis.statistics import half_width
-from sweep.model.result import PORTRAIT
+from sweep.analysis.statistics import mean_curves
 from sweep.reporting.style import DENSE_STYLE, Plot, logarithmic, panels, series
-
-if TYPE_CHECKING:
-    from sweep.tracking.store import Store
 
 _MOST_LINES = 7
 ERROR_NAMES = {
@@ -29,18 +24,21 @@ _HEALTH_NAMES = {
 }
 
 
-def plots(answer: Answer, problem: Problem, store: "Store") -> Iterator[Plot]:
+CURVES = ["value_error", *_HEALTH_NAMES]
+
+
+def plots(problem: Problem, curves: pd.DataFrame, portrait: str | None) -> Iterator[Plot]:
     drawn = [divergence_map(problem)]
     if problem.winner is not None:
         drawn = [
-            learning_curves(problem, store),
+            learning_curves(problem, curves),
             error_against_rank(problem),
             sensitivity(problem),
             *drawn,
             other_axes(problem),
             error_against_cost(problem),
-            svd_health(problem, store),
-            learned_against_true(answer, problem, store),
+            svd_health(problem, curves),
+            learned_against_true(problem, portrait),
         ]
     for plot in filter(None, drawn):
         if problem.narrowed_to and plot.name != "settings":
@@ -61,17 +59,11 @@ def _bars(rows: pd.DataFrame, metric: str) -> Any:
     return (rows[f"{metric}_high"] - rows[metric]).fillna(0.0)
 
 
-def draw_curves(
-    axes: Any, problem: Problem, store: "Store", rows: pd.DataFrame, metric: str
-) -> None:
+def draw_curves(axes: Any, curves: pd.DataFrame, rows: pd.DataFrame, metric: str) -> None:
     """Each row's mean over seeds against the step, with a 95% band."""
     for index, row in enumerate(rows.itertuples()):
-        runs = problem.trials.run_id[
-            problem.trials.config.eq(row.Index) & problem.trials.outcome.eq("ok")
-        ]
-        curves = pd.DataFrame([dict(store.curve(run, metric)) for run in runs]).sort_index(axis=1)
-        mean, look = curves.mean(), _look(row, index)
-        half = half_width(curves.std(), curves.count())
+        points = mean_curves(curves[curves.config == row.Index], metric).set_index("step")
+        mean, half, look = points["mean"], points.high - points["mean"], _look(row, index)
         axes.plot(mean.index, mean, label=row.label, markevery=0.2, **look)
         low = np.maximum(mean - half, mean / 10)  # a wide band must not swallow a log axis
         axes.fill_between(mean.index, low, mean + half, color=look["color"], alpha=0.2, linewidth=0)
@@ -81,9 +73,9 @@ def draw_curves(
     logarithmic(axes, "y")
 
 
-def learning_curves(problem: Problem, store: "Store") -> Plot:
+def learning_curves(problem: Problem, curves: pd.DataFrame) -> Plot:
     figure, (axes,) = panels(1, size=(7.0, 3.0))
-    draw_curves(axes, problem, store, _spread(problem.best_of_each()), "value_error")
+    draw_curves(axes, curves, _spread(problem.best_of_each()), "value_error")
     figure.legend(loc="outside right upper")
     caption = "Learning curves: each learner and rank at its best α and λ, with 95% bands."
     return Plot("learning-curves", caption, figure)
@@ -207,22 +199,18 @@ def error_against_cost(problem: Problem) -> Plot | None:
     return Plot("cost", caption, figure)
 
 
-def svd_health(problem: Problem, store: "Store") -> Plot | None:
+def svd_health(problem: Problem, curves: pd.DataFrame) -> Plot | None:
     best = problem.best_of_each()
     if not set(_HEALTH_NAMES) <= set(best) or (best := best.dropna(subset=[*_HEALTH_NAMES])).empty:
         return None
     figure, grid = panels(3, size=(3.3, 3.1))
     for axes, metric in zip(grid, _HEALTH_NAMES, strict=True):
-        draw_curves(axes, problem, store, _spread(best), metric)
+        draw_curves(axes, curves, _spread(best), metric)
     figure.legend(*grid[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     return Plot("svd-health", "The health of the SVD over time, with 95% bands.", figure)
 
 
-def learned_against_true(answer: Answer, problem: Problem, store: "Store") -> Plot | None:
-    first = problem.trials[
-        problem.trials.config.eq(problem.winner.name) & problem.trials.seed.eq(0)
-    ]
-    text = store.read_file(answer.runs[first.run_id.iloc[0]], PORTRAIT) if len(first) else None
+def learned_against_true(problem: Problem, text: str | None) -> Plot | None:
     if text is None:
         return None
     table = pd.read_csv(io.StringIO(text))

@@ -9,10 +9,10 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from sweep.analysis.answer import Answer
 from sweep.analysis.problem import Problem
-from sweep.model.trial import short
+from sweep.model.settings import short
 from sweep.reporting import wording
+from sweep.reporting.answer import Answer
 
 ILLUSTRATED = 6  # problems with figures; this and the next limit keep the file under 10 MB
 _MOST_ROWS = 10_000
@@ -53,7 +53,7 @@ def _section(problem: Problem, pictures: list[tuple[str, Path]], most: int) -> d
     return {
         "title": problem.title,
         "headline": wording.headline(problem),
-        "details": list(wording.details(problem)),
+        "details": [*wording.warnings(problem), *wording.details(problem, 8)],
         "figures": [
             (text, base64.b64encode(path.read_bytes()).decode()) for text, path in pictures
         ],

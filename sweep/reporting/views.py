@@ -5,16 +5,19 @@ The saved-view format is MLflow's internal one; tests/sweep/test_report.py check
 
 import json
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote, urlencode
 
-from sweep.analysis.problem import problem_titles, varying
-from sweep.model.trial import ERROR_CAP, LEARNER_AXES
-from sweep.tracking.records import NUMERIC, Run
+from sweep.model.settings import LEARNER_AXES, varying
+from sweep.model.trial import Config, problem_titles
+from sweep.tracking.records import NUMERIC, safe_key
 
 if TYPE_CHECKING:
+    from sweep.analysis.findings import Findings
     from sweep.tracking.store import Store
 
-_MOST_LINKS = 8
+_MOST_LINKS, _MOST_VIEWS = 8, 100
 _WORKFLOW = "workflowType=machine_learning"  # without this, the UI opens on its tracing pages
 _METRICS = (
     "value_error", "transfer_error", "update_us", "orthogonality_error", "diverged_share",
@@ -22,21 +25,42 @@ _METRICS = (
 )  # fmt: skip
 
 
+def save(
+    store: "Store", configs: Sequence[Config], select: str, findings: "Findings | None" = None
+) -> None:
+    """A view of each problem: of its trials until there are `findings`, then of `config` runs."""
+    problems: dict[str, list[Config]] = {}
+    for config in configs:
+        problems.setdefault(config.problem_id, []).append(config)
+    views = {}
+    for problem, own in list(problems.items())[:_MOST_VIEWS]:
+        kind, span = ("config", _healthy_range(findings, problem)) if findings else ("trial", {})
+        views[f"mlflow.sharedViewState.sr-{kind}-{problem}"] = json.dumps(
+            _view(kind, problem, own, select, span)
+        )
+    store.tag_experiment(views)
+
+
 def links(store: "Store", address: str) -> list[tuple[str, str]]:
     """Labelled links: one for each problem, since their errors cannot be ranked together."""
-    base = f"{address}/#/experiments/{store.experiment}/runs"
-    kind, runs = "config", store.runs("config")
+    assert store.experiment
+    base, saved = f"{address}/#/experiments/{store.experiment.id}/runs", store.experiment_tags()
+    kind, runs = "config", store.runs("config", ["description", "verdict"])
     if not runs:  # the first sweep has not ended yet
-        kind, runs = "trial", store.runs("trial")
+        kind, runs = "trial", store.runs("trial", ["description"])
+    current = [run for run in runs if run.tags.get("verdict") != "stale"]
+    texts = dict.fromkeys(run.tags["description"] for run in reversed(current))
+    latest_first = problem_titles(map(Config.from_json, texts))
     found = []
-    latest_first = problem_titles([run.config for run in reversed(runs)])
-    for problem, title in sorted(
-        list(latest_first.items())[:_MOST_LINKS], key=lambda item: item[1]
-    ):
-        name = f"sr-{problem}"
-        view = _view(store, kind, problem, [run for run in runs if run.tags["problem"] == problem])
-        store.tag_experiment(f"mlflow.sharedViewState.{name}", json.dumps(view))
-        found.append((title, f"{base}?{_WORKFLOW}&viewStateShareKey={name}"))
+    for problem, title in sorted(list(latest_first.items())[:_MOST_LINKS], key=lambda x: x[1]):
+        query = {
+            "searchFilter": _filter(kind, problem),
+            "orderByKey": "metrics.`value_error`",
+            "orderByAsc": "true",
+        }
+        if f"mlflow.sharedViewState.sr-{kind}-{problem}" in saved:
+            query = {"viewStateShareKey": f"sr-{kind}-{problem}"}
+        found.append((title, f"{base}?{_WORKFLOW}&{urlencode(query, quote_via=quote)}"))
     reports = [run for run in store.runs("summary") if run.status in ("FINISHED", "FAILED")]
     report = [
         ("Report", f"{base}/{run.id}/artifacts/report.html?{_WORKFLOW}") for run in reports[-1:]
@@ -44,15 +68,22 @@ def links(store: "Store", address: str) -> list[tuple[str, str]]:
     return (found or [("Runs", f"{base}?{_WORKFLOW}")]) + report
 
 
-def _view(store: "Store", kind: str, problem: str, runs: list[Run]) -> dict[str, Any]:
-    params = dict.fromkeys([*LEARNER_AXES, "gamma", *varying([run.config for run in runs])])
+def _filter(kind: str, problem: str) -> str:
+    return f"tags.kind = '{kind}' and tags.problem = '{problem}'"
+
+
+def _view(
+    kind: str, problem: str, configs: list[Config], select: str, span: dict[str, float]
+) -> dict[str, Any]:
+    swept = varying(config.settings for config in configs)
+    params = map(safe_key, dict.fromkeys([*LEARNER_AXES, "gamma", *swept]))
     charts: list[dict[str, Any]] = [
         {
             "type": "LINE",
             "metricKey": "value_error",
             "xAxisKey": "step",
             "scaleType": "log",
-            "range": _healthy_range(store, runs),
+            "range": span,
             "lineSmoothness": 0,
             "useGlobalLineSmoothing": False,
         },
@@ -66,11 +97,11 @@ def _view(store: "Store", kind: str, problem: str, runs: list[Run]) -> dict[str,
         ),
     ]
     shared = {"metricSectionId": "sr", "runsCountToCompare": 100, "deleted": False}
-    metrics = [f"metrics.`{name}`" for name in _METRICS]
+    metrics = [f"metrics.`{name}`" for name in dict.fromkeys([select, *_METRICS])]
     settings = [f"params.`{name}`" for name in params]
     columns = [*settings, *metrics, "tags.`verdict`"]
     return {
-        "searchFilter": f"tags.kind = '{kind}' and tags.problem = '{problem}'",
+        "searchFilter": _filter(kind, problem),
         "orderByKey": metrics[0],
         "orderByAsc": True,
         "selectedColumns": columns,
@@ -86,14 +117,19 @@ def _view(store: "Store", kind: str, problem: str, runs: list[Run]) -> dict[str,
     }
 
 
-def _healthy_range(store: "Store", runs: list[Run]) -> dict[str, float]:
-    """Powers of ten between which the curves lie, leaving out the cap of diverged runs."""
-    healthy = [run for run in runs if 0 < run.metrics.get("value_error", 0) < ERROR_CAP]
-    if not healthy:
+def _healthy_range(findings: "Findings", problem: str) -> dict[str, float]:
+    """Powers of ten between which the curves lie, leaving out the ceiling of diverged runs."""
+    trials = findings.trials
+    healthy = trials[
+        (trials.problem == problem) & (trials.outcome == "ok") & (trials.value_error > 0)
+    ]
+    if healthy.empty:
         return {}
-    errors = [run.metrics["value_error"] for run in healthy]
-    errors += [error for _, error in store.curve(healthy[0].id, "value_error")[:1] if error]
-    return {"yMin": math.log10(min(errors) / 1.5), "yMax": math.log10(max(errors) * 1.5)}
+    low, high = (
+        healthy.value_error.min(),
+        healthy[["value_error", "value_error_auc"]].max(axis=None),
+    )
+    return {"yMin": math.log10(low / 1.5), "yMax": math.log10(high * 3)}
 
 
 def _metric(key: str) -> dict[str, str]:

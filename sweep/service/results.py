@@ -1,85 +1,135 @@
-"""Reading results back: for `report`, `export`, `ui` and Python."""
+"""Reading results back. Nothing here changes the store."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING
+from functools import cached_property
 
 import pandas as pd
 
-from sweep.analysis.answer import Answer
 from sweep.analysis.table import trial_table
-from sweep.model.keys import Options
-from sweep.model.result import CURVES
-from sweep.reporting import config_runs
-from sweep.service import workspace
-from sweep.service.progress import say
-from sweep.service.session import open_results
-from sweep.support.errors import BadInput
+from sweep.model.metrics import METRICS, is_curve
+from sweep.model.options import Options
+from sweep.model.scope import Scope
+from sweep.model.trial import NUMERICS, require_comparable
+from sweep.reporting.answer import Answer, older_numerics
+from sweep.reporting.curves import read_curves
+from sweep.support.console import say
+from sweep.support.errors import BadInput, unknown
 from sweep.tracking import summary
 from sweep.tracking.ledger import Ledger
+from sweep.tracking.location import Location
 from sweep.tracking.outbox import Outbox
 from sweep.tracking.records import Run
+from sweep.tracking.store import Store
+from sweep.trials.staleness import stale_configs
 
-if TYPE_CHECKING:
-    from sweep.tracking.store import Store
+_AT_ONCE = 2_000  # trials whose curves are held at once
 
 
 class Stored:
-    """An experiment that has results."""
+    """An experiment that has results. Made by `opened`."""
 
-    def __init__(self, options: Options) -> None:
-        self.options = options
-        self.store: Store = open_results(options)
-        self.ledger = Ledger(self.store)
+    def __init__(self, options: Options, store: Store) -> None:
+        self.options, self.store = options, store
 
-    def table(self, confirmations: bool = False, curves: bool = False) -> pd.DataFrame:
-        """Every stored trial. Those from code that has since changed are marked `stale`."""
-        runs = [r for r in self.ledger.runs.values() if confirmations or r.tags["kind"] == "trial"]
-        table = trial_table(runs)
-        table.insert(4, "stale", ~table.config.isin(self.ledger.current_configs()))
-        if waiting := len(Outbox(self.options).left_over() - self.ledger.complete):
-            say(f"{waiting:,} results are not stored yet; run the sweep's command again.")
-        return self._curves(table, runs) if curves else table
+    @cached_property
+    def ledger(self) -> Ledger:
+        ledger = Ledger.read(self.store)
+        if waiting := len(Outbox(self.options).left_over() - ledger.results.keys()):
+            say(f"{waiting:,} results are not stored yet; the sweep's command stores them.")
+        return ledger
 
-    def _curves(self, table: pd.DataFrame, runs: list[Run]) -> pd.DataFrame:
-        """One row for each trial and step."""
-        rows: dict[tuple[str, int], dict[str, object]] = {}
-        for run in runs:
-            for metric in (name for name in CURVES if name in run.metrics):
-                for step, value in self.store.curve(run.id, metric):
-                    row = rows.setdefault((run.id, step), {"run_id": run.id, "step": step})
-                    row[metric] = value
-        points = pd.DataFrame(
-            [rows[key] for key in sorted(rows)], columns=["run_id", "step", *CURVES]
+    @cached_property
+    def stale(self) -> set[str]:
+        return stale_configs(self.ledger.configs.values(), self.ledger.folders, self.options.output)
+
+    def note_older_numerics(self) -> None:
+        versions = [int(run.tags.get("numerics", NUMERICS)) for run in self.store.runs("summary")]
+        if min(versions, default=NUMERICS) < NUMERICS:
+            say(older_numerics(min(versions)))
+
+    def sweep(self, name: str | None = None) -> tuple[Run, Scope]:
+        """The latest one, or the latest of that name."""
+        names = []
+        for run, scope in summary.latest_first(self.store):
+            if name in (None, scope.name):
+                return run, scope
+            names.append(scope.name)
+        if name is not None and names:
+            raise unknown("sweep", name, set(names))
+        raise BadInput(f"{self.store.location} holds no sweep. Run one, or try report --all.")
+
+    def table(self, name: str | None = None, confirmations: bool = False) -> pd.DataFrame:
+        """Every stored trial, or those of one sweep."""
+        if name is None:
+            entries = self.ledger.results.values()
+            table = trial_table(
+                (e for e in entries if confirmations or e.trial.kind == "trial"), self.stale
+            )
+        else:
+            found = Answer.of(self.ledger.results.values(), self.sweep(name)[1])
+            wanted = {*found.trials.run_id, *(found.fresh.run_id if confirmations else ())}
+            table = trial_table(
+                (e for e in self.ledger.results.values() if e.run_id in wanted), self.stale
+            )
+        if len(table) and (oldest := table.numerics.min()) < NUMERICS:
+            say(older_numerics(oldest))
+        return table
+
+    def curves(self, table: pd.DataFrame) -> Iterator[pd.DataFrame]:
+        """One row for each trial and step, in pieces."""
+        finals = (entry.finals for entry in self.ledger.results.values())
+        stored = {name for names in finals for name in names if is_curve(name)}
+        names = sorted(
+            stored | {name for name, metric in METRICS.items() if metric.curve}, key=_place
         )
         settings = table.drop(columns=[*table.attrs["metrics"], "command", "description"])
-        return settings.merge(points, on="run_id")
+        for first in range(0, max(len(table), 1), _AT_ONCE):
+            piece = slice(first, first + _AT_ONCE)
+            points = read_curves(self.store, table.iloc[piece], names).drop(columns="config")
+            yield settings.iloc[piece].merge(points, on="run_id")
 
-    def answer(self, everything: bool = False) -> tuple[Answer, Run]:
-        """The latest sweep's, with its summary run; or that of every trial that is not stale."""
-        found = summary.latest(self.store)
-        if found is None:
-            raise BadInput(
-                f"{self.store.location} holds no sweep. Run python -m sweep +grid first."
+    def answer(
+        self, name: str | None = None, everything: bool = False, **changes: object
+    ) -> tuple[Answer, Run | None]:
+        """A sweep's, with its summary run; or that of every trial that is not stale.
+
+        `changes` are another `select` or `tolerance`.
+        """
+        run, scope = self._whole() if everything else self.sweep(name)
+        scope = replace(scope, **changes)  # type: ignore[arg-type]
+        configs = self.ledger.configs
+        require_comparable((configs[key] for key in scope.configs if key in configs), scope.select)
+        return Answer.of(self.ledger.results.values(), scope, self.stale), run
+
+    def _whole(self) -> tuple[Run | None, Scope]:
+        run, latest = next(summary.latest_first(self.store), (None, Scope([], [], [], 0, 0.1)))
+        configs = self.ledger.configs
+        current = [key for key in configs if key not in self.stale]
+        newest = max((config.numerics for config in configs.values()), default=NUMERICS)
+        if newest < NUMERICS:  # all are from an earlier release, and they can still be read
+            current = [key for key, config in configs.items() if config.numerics == newest]
+        if not current:
+            state = "only stale trials: run their sweep again" if configs else "no trials"
+            raise BadInput(f"{self.store.location} holds {state}.")
+        unrewarded = any(
+            "data" in (s := configs[k].settings) and "data.reward" not in s for k in current
+        )
+        select = "transfer_error" if unrewarded else "value_error"
+        return run, Scope(current, [], latest.arguments, 0, latest.tolerance, select, "all")
+
+
+def _place(name: str) -> tuple[int, str]:
+    return [*METRICS, name].index(name), name
+
+
+@contextmanager
+def opened(options: Options) -> Iterator[Stored]:
+    Location.of(options).require()
+    with Store(options) as store:
+        if not store.experiment:
+            raise unknown(
+                f"experiment in {store.location}:", options.experiment, store.experiments()
             )
-        run, scope = found
-        if everything:
-            scope = replace(scope, configs=sorted(self.ledger.current_configs()), seeds=[])
-        return Answer.of(self.ledger, scope), run
-
-
-def rebuild_report(options: Options, everything: bool, tolerance: float | None) -> Path:
-    from sweep.reporting.publishing import publish_report  # matplotlib is slow to import
-
-    stored = Stored(options)
-    with workspace.claimed(options, say, wait=False) as alone:
-        if alone:  # or else the running sweep does this
-            Outbox(options).recover(stored.store, stored.ledger)
-        answer, run = stored.answer(everything)
-        as_swept = not everything and tolerance is None
-        if tolerance is not None:
-            answer = replace(answer, scope=replace(answer.scope, tolerance=tolerance))
-        say(f"{answer}\n")
-        if alone:
-            config_runs.publish(stored.store, stored.ledger, answer.scope.configs)
-        return publish_report(answer, stored.store, options, run, attach=as_swept)
+        yield Stored(options, store)

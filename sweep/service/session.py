@@ -1,142 +1,123 @@
 """Giving trials a stored result: the lock, the store, Ray and the outbox, in the right order."""
 
+import atexit
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
-from sr.kernels.location import cache_folder
-from sweep.config.plan import Plan
-from sweep.model.keys import Options
+from sweep.model.plan import Plan
+from sweep.model.result import Result
 from sweep.model.trial import Trial
 from sweep.service import workspace
-from sweep.service.progress import Meter, counted, say
 from sweep.support.background import in_background
-from sweep.support.errors import ServiceError, unknown
+from sweep.support.errors import ServiceError
 from sweep.support.signals import Signals
-from sweep.tracking import records, summary
 from sweep.tracking.ledger import Ledger
-from sweep.tracking.location import Location
 from sweep.tracking.outbox import Outbox
+from sweep.tracking.records import Run
+from sweep.tracking.store import Store
+from sweep.tracking.trial_runs import TrialRecords
 
 if TYPE_CHECKING:
     from sweep.execution.cluster import Cluster
-    from sweep.tracking.store import Store
+    from sweep.execution.dispatcher import Dispatcher
 
 _GRACE = 1.2  # seconds to go on storing after a signal: `ray job stop` kills after three
 
 
-def open_store(options: Options, create: bool = False) -> "Store":
-    from sweep.tracking.store import Store  # MLflow takes over a second to import
+class Session:
+    """Made by `session_for`. Ray starts only when there is something to run."""
 
-    return Store(options, say, create)
-
-
-def reuse_note(total: int, missing: Sequence[Trial], ledger: Ledger | None) -> str:
-    reused = total - len(missing)
-    lines = [f"{counted(total, 'trial')}: {reused:,} reused, {len(missing):,} to run."]
-    for reason, count in (ledger.why_stale(missing) if ledger else {}).items():
-        lines.append(f"{count:,} stored results are stale: {reason}.")
-    return "\n".join(lines)
-
-
-def open_results(options: Options) -> "Store":
-    """The store, for a command that needs it to hold the experiment already."""
-    Location.of(options).require()
-    store = open_store(options)
-    if not store.experiment:
-        raise unknown(f"experiment in {store.location}:", options.experiment, store.experiments())
-    return store
-
-
-class Runner:
-    """Made by `running`."""
-
-    def __init__(self, plan: Plan, signals: Signals, expects_work: bool, stack: ExitStack) -> None:
-        self.plan, self._signals = plan, signals
+    def __init__(self, plan: Plan, signals: Signals, stack: ExitStack, keep_ray: bool) -> None:
+        self.plan, self._signals, self._keep_ray = plan, signals, keep_ray
         self._cluster: Cluster | None = None
-        self._outbox = Outbox(plan.options)
-        self._summary: records.Run | None = None
+        self._dispatcher: Dispatcher | None = None
         self._released: Future[None] | None = None
+        self._outbox = Outbox(plan.options)
+        self.summary: Run | None = None  # while it is open
+        self.store = stack.enter_context(Store(plan.options, writable=True))
         stack.callback(self._wind_down)
-
-        if expects_work and Location.of(plan.options).is_new:  # both take seconds to start
-            self._prepare_ray()
-            opening = in_background(lambda: open_store(plan.options, create=True))
-            self._ray()
-            self.store = opening.result()
-        else:
-            self.store = open_store(plan.options, create=True)
-        self.ledger = Ledger(self.store)
-        self._outbox.recover(self.store, self.ledger)
-        self.ledger.tidy()
+        self.ledger = Ledger.read(self.store)
+        self._outbox.recover(self.store, self.ledger.stored)
 
     def missing(self, trials: Sequence[Trial]) -> list[Trial]:
-        return [trial for trial in trials if trial.id not in self.ledger.complete]
+        return [trial for trial in trials if not self.ledger.reuse(trial)]
 
-    def begin_summary(self, idle: bool) -> records.Run:
-        self._summary = summary.begin(self.store, self.plan, idle)
-        return self._summary
-
-    def end_summary(self, status: str) -> None:
-        run, self._summary = self._summary, None
-        if run:
-            self.store.finish(run, status)
-
-    def run(self, trials: Sequence[Trial]) -> None:
-        """Run these trials, and return when the store has them all."""
+    def run(
+        self, trials: Sequence[Trial]
+    ) -> Iterator[tuple[list[tuple[Trial, Result]], list[str]]]:
+        """Yields what has finished and what is being waited for, several times a second."""
         if not trials:
             return
-        if not self.plan.options.ray_address and not any(cache_folder().glob("*.nbc")):
-            say("Compiling the learners, which happens once a machine.")
-        cluster, sweep = self._ray(), self._summary.id if self._summary else ""
-        self._outbox.open(self.store)
-        with Meter(trials) as meter, self._signals.held():
-            for finished in cluster.run(trials, self.plan.sources):
+        dispatcher = self._ray()
+        records = TrialRecords(self.plan, self.summary.id if self.summary else "")
+        self._outbox.open(self.store, self.ledger.stored)
+        with self._signals.held():
+            for finished in dispatcher.run(trials):
+                if self._signals.received:  # one to the whole group kills workers too
+                    finished = [pair for pair in finished if pair[1].outcome != "failed"]
                 for trial, result in finished:
-                    # A signal to the whole group kills workers too, which is no fault of a trial's.
-                    if result.outcome != "failed" or not self._signals.received:
-                        self._outbox.put(records.of_trial(trial, result, sweep))
-                        meter.add(trial, result)
+                    self.ledger.add(trial, result)
+                self._outbox.put([records.of(*pair) for pair in finished])
+                yield finished, dispatcher.notes
                 self._signals.check()
-                meter.show()
+
+    def settle(self) -> None:
+        """Let Ray go, and return when the store has every result and no debris."""
+        self._release_ray(patient=True)
         self._outbox.flush()
-        self.ledger.refresh({trial.kind for trial in trials})
-        self.ledger.tidy()
+        self.store.discard(self.ledger.debris(alone=self.store.location.database is not None))
 
-    def _prepare_ray(self) -> "Cluster":
+    def end_summary(self, status: str, tags: dict[str, str] | None = None) -> None:
+        run, self.summary = self.summary, None
+        if run:
+            self.store.amend(run, tags or {}, status)
+
+    def _ray(self) -> "Dispatcher":
         from sweep.execution.cluster import Cluster
+        from sweep.execution.dispatcher import Dispatcher
 
-        self._cluster = self._cluster or Cluster(self.plan.options, say)
-        return self._cluster
+        if not self._dispatcher:
+            options = self.plan.options
+            self._cluster = Cluster(
+                options.ray_address, None if self._keep_ray else options.workers
+            )
+            try:
+                self._cluster.start()
+            finally:
+                self._signals.install()
+            self._signals.check()
+            self._dispatcher = Dispatcher(options, self.plan.kit)
+        return self._dispatcher
 
-    def _ray(self) -> "Cluster":
-        cluster = self._prepare_ray()
-        try:
-            cluster.start()
-        finally:
-            self._signals.install()
-        return cluster
-
-    def release_ray(self) -> None:
-        """Begin to let Ray go, so that reporting need not wait for that."""
-        if self._cluster:
-            self._released, self._cluster = in_background(self._cluster.close), None
+    def _release_ray(self, patient: bool) -> None:
+        """In the background, so that reporting need not wait for it."""
+        cluster, dispatcher, self._cluster, self._dispatcher = (
+            self._cluster,
+            self._dispatcher,
+            None,
+            None,
+        )
+        if cluster and cluster.connected and not (self._keep_ray and patient):
+            self._released = in_background(lambda: cluster.close(5 if patient else 1))
+        elif cluster and dispatcher:
+            wait([in_background(dispatcher.cancel)], timeout=1)
+            atexit.register(cluster.close)
 
     def _wind_down(self) -> None:
-        self.release_ray()
-        ending = in_background(lambda: self.end_summary("KILLED"))
+        self._release_ray(patient=False)
         self._outbox.abandon(_GRACE)
-        wait([ending], timeout=0.3)
+        wait([in_background(lambda: self.end_summary("KILLED"))], timeout=0.6)
         if self._released:
             self._released.result()
 
 
 @contextmanager
-def running(plan: Plan, expects_work: bool = True) -> Iterator[Runner]:
-    """However the block ends, finished results are kept and nothing is left running."""
+def session_for(plan: Plan, keep_ray: bool = False) -> Iterator[Session]:
+    """However the block ends, finished results are kept and no trial is left running."""
     try:
-        with Signals() as signals, workspace.claimed(plan.options, say), ExitStack() as stack:
-            yield Runner(plan, signals, expects_work, stack)
+        with Signals() as signals, workspace.claimed(plan.options), ExitStack() as stack:
+            yield Session(plan, signals, stack, keep_ray)
     except OSError as error:
         raise ServiceError(f"cannot go on: {error}. What had finished is kept.") from error

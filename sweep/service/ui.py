@@ -12,41 +12,38 @@ from contextlib import contextmanager, suppress
 import psutil
 import requests
 
-from sweep.model.keys import Options
-from sweep.service.progress import say
-from sweep.service.session import open_results
+from sweep.model.options import Options
+from sweep.reporting.views import links
+from sweep.service.results import opened
+from sweep.support.console import say
 from sweep.support.errors import ServiceError
-from sweep.support.shell import redact
+from sweep.support.redaction import redact
 from sweep.support.signals import Signals
-from sweep.tracking.location import QUIET_MLFLOW, Location
+from sweep.tracking.location import QUIET_MLFLOW
+from sweep.tracking.store import Store
 
 _HOST = "127.0.0.1"
 
 
 def show(options: Options, port: int) -> None:
-    location = Location.of(options)
-    if location.is_server:
-        _say_links(options, location.web_address)
-        return
-    with Signals(), _server(location, _free_port(port)) as (process, address):
-        _say_links(options, address, process)
-        say("Press Ctrl-C to stop.")
-        process.wait()
-        raise ServiceError("MLflow's server stopped.")
+    with Signals(), opened(options) as stored:
+        store = stored.store
+        if store.location.is_server:
+            return _say_links(links(store, store.location.web_address))
+        with _server(store, _free_port(port)) as (process, address):
+            found = links(store, address)
+            while process.poll() is None and not _answers(address):
+                time.sleep(0.2)
+            if process.poll() is not None:
+                raise ServiceError("MLflow's server did not start.")
+            stored.note_older_numerics()
+            _say_links(found)
+            say("Press Ctrl-C to stop.")
+            process.wait()
+            raise ServiceError("MLflow's server stopped.")
 
 
-def _say_links(
-    options: Options, address: str, server: "subprocess.Popen[bytes] | None" = None
-) -> None:
-    store = open_results(options)  # while the server starts
-
-    from sweep.reporting.views import links
-
-    found = links(store, address)
-    while server and server.poll() is None and not _answers(address):
-        time.sleep(0.2)
-    if server and server.poll() is not None:
-        raise ServiceError("MLflow's server did not start.")
+def _say_links(found: list[tuple[str, str]]) -> None:
     say("\n".join(f"{label}\n  {link}" for label, link in found))
 
 
@@ -69,12 +66,12 @@ def _free_port(wanted: int) -> int:
 
 
 @contextmanager
-def _server(location: Location, port: int) -> Iterator[tuple["subprocess.Popen[bytes]", str]]:
+def _server(store: Store, port: int) -> Iterator[tuple["subprocess.Popen[bytes]", str]]:
     settings = {
         **QUIET_MLFLOW,
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
-        "MLFLOW_BACKEND_STORE_URI": location.uri,  # not an argument, which `ps` would show
-        "MLFLOW_ARTIFACTS_DESTINATION": location.artifacts.as_uri(),
+        "MLFLOW_BACKEND_STORE_URI": store.uri_for_mlflow(),  # `ps` would show an argument
+        "MLFLOW_ARTIFACTS_DESTINATION": store.location.artifacts.as_uri(),
     }
     server = [sys.executable, "-m", "mlflow", "server", "--workers=1", f"--host={_HOST}"]
     with tempfile.TemporaryFile() as log:

@@ -2,12 +2,13 @@
 
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from filelock import FileLock, Timeout
 
-from sweep.model.keys import Options
+from sweep.model.options import Options
+from sweep.support.console import say
 from sweep.support.errors import ServiceError
 from sweep.tracking.location import Location
 
@@ -15,8 +16,8 @@ _LEAST_FREE = 20e6
 
 
 @contextmanager
-def claimed(options: Options, say: Callable[[str], None], wait: bool = True) -> Iterator[bool]:
-    """Lock the output folder and any SQLite store. Yields False if busy and `wait` is off."""
+def claimed(options: Options) -> Iterator[None]:
+    """Lock the output folder and any SQLite store."""
     database = Location.of(options).database
     folders = {options.output, database.parent if database else options.output}
     with ExitStack() as held:
@@ -32,9 +33,17 @@ def claimed(options: Options, say: Callable[[str], None], wait: bool = True) -> 
             try:
                 held.enter_context(lock.acquire(timeout=0))
             except Timeout:
-                if not wait:
-                    yield False
-                    return
                 say(f"Another sweep is using {folder}; waiting for it to finish.")
                 held.enter_context(lock.acquire())
-        yield True
+        yield
+
+
+def in_use(options: Options) -> bool:
+    """Whether a sweep is running in the output folder."""
+    if not (path := options.output / "sweep.lock").exists():
+        return False
+    try:
+        with FileLock(path, timeout=0):
+            return False
+    except OSError as error:  # a `Timeout` is one
+        return isinstance(error, Timeout)

@@ -2,13 +2,13 @@
 
 import ast
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
-from sweep.config.plan import Plan, make_plan
+from sweep.config.plan import make_plan
 from sweep.config.request import parse
-from sweep.config.syntax import CONF, bundled
-from sweep.support.errors import unknown
+from sweep.model.bundled import CONF, bundled
+from sweep.model.plan import Plan
+from sweep.support.errors import BadInput, unknown
 
 
 def module_name(study: str) -> str:
@@ -28,4 +28,6 @@ def plan(name: str, overrides: Sequence[str]) -> Plan:
     if name not in bundled("study"):
         raise unknown("study", name, bundled("study"))
     request = parse(overrides, base=CONF / "study" / f"{name}.yaml")
-    return make_plan(replace(request, arguments=("study", name, *overrides)))
+    if request.options.search != "grid":
+        raise BadInput(f"search={request.options.search} is not allowed: a study runs its grid.")
+    return make_plan(request._replace(arguments=("study", name, *overrides)))

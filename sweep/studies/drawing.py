@@ -9,14 +9,14 @@ from matplotlib.colors import Normalize, PowerNorm
 from sr import GridWorld
 from sr.arrays import Array
 from sweep.analysis.statistics import half_width
-from sweep.config.plan import Plan
+from sweep.model.plan import Plan
 from sweep.reporting.style import series
 from sweep.support.errors import BadInput
 from sweep.trials.parts import build
 
 
 def require_grid_worlds(plan: Plan) -> None:
-    for config in {config.truth: config for config in plan.configs}.values():
+    for config in {config.world_id: config for config in plan.configs}.values():
         settings = config.settings
         if not isinstance(build(settings, "env"), GridWorld):
             raise BadInput(f"env={settings['env']} is not allowed: this study needs a grid world.")

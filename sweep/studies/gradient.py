@@ -6,22 +6,22 @@ import numpy as np
 
 import sr
 from sr.sampling import observe
-from sweep.config.plan import Plan
-from sweep.model.trial import Config, Trial
+from sweep.model.plan import Plan
+from sweep.model.trial import Config
 from sweep.reporting.style import Plot, panels, series
 from sweep.studies.drawing import draw_bars, over_seeds
 from sweep.studies.lab import Finding, Lab, settings_of
 from sweep.support.errors import BadInput
-from sweep.trials import worker
 from sweep.trials.parts import build
+from sweep.trials.worlds import Simulation
 
 _CHANGES = (-0.3, -0.2, -0.1, -0.05, 0.05, 0.1, 0.2, 0.3, 0.5)
 _FIT_STATES = 5_000
 
 
 def check(plan: Plan) -> None:
-    for config in {config.problem: config for config in plan.configs}.values():
-        policy = worker.world_of(config).policy
+    for config in {config.problem_id: config for config in plan.configs}.values():
+        policy = Simulation(config.settings, 0).policy
         if "policy.epsilon" not in config.settings or not hasattr(policy, "derivative"):
             raise BadInput(
                 f"policy={config.settings['policy']} is not allowed: this study needs one with "
@@ -31,7 +31,7 @@ def check(plan: Plan) -> None:
 
 def _finite_differences(config: Config, states: np.ndarray) -> dict[float, float]:
     """The change in the mean Monte Carlo value of `states`, for each possible change in ε."""
-    settings, env = config.settings, worker.world_of(config).env
+    settings, env = config.settings, build(config.settings, "env")
 
     def mean_value(change: float) -> float:
         epsilon = round(settings["policy.epsilon"] + change, 12)
@@ -47,24 +47,24 @@ def _finite_differences(config: Config, states: np.ndarray) -> dict[float, float
 def run(lab: Lab) -> Iterator[Finding]:
     for setting in settings_of(lab.plan):
         settings = setting.config.settings
-        env, policy, features = worker.world_of(setting.config)
+        world = Simulation(settings, lab.plan.seeds[0])
+        env, policy = world.env, world.policy
         counts = settings["truth.states"], _FIT_STATES
         seeds = np.random.SeedSequence(1).spawn(2)
         held_out, fit = (
             sr.on_policy_states(env, policy, *draw, settings["time_limit"])
             for draw in zip(counts, seeds, strict=True)
         )
-        actual, phi = (
-            _finite_differences(setting.config, held_out),
-            features(observe(env, held_out)),
-        )
+        actual = _finite_differences(setting.config, held_out)
 
         rows = []
         for seed in lab.plan.seeds:
-            steps = worker.experience(Trial(setting.config, seed))
+            lesson = lab.lesson(setting, seed)
+            steps, features = lesson.steps, lesson.world.features
+            phi = features(observe(env, held_out))
             task = sr.fit_rewards(features, steps.states, steps.rewards)
             for label, config in setting.learners.items():
-                learner = worker.trained(Trial(config, seed))
+                learner = lesson.trained(config)
                 weights = sr.gradient_rewards(
                     learner, task, env, features, policy.derivative, fit, settings["gamma"]
                 )

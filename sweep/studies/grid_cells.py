@@ -13,11 +13,10 @@ from scipy.fft import dctn
 
 import sr
 from sr.arrays import Array
-from sweep.model.trial import Trial
 from sweep.reporting.style import Plot, panels
 from sweep.studies.drawing import draw_map, require_grid_worlds
 from sweep.studies.lab import Finding, Lab, settings_of
-from sweep.trials import worker
+from sweep.trials.worlds import Simulation
 
 check = require_grid_worlds
 _COUNT = 16
@@ -40,11 +39,13 @@ def _wall_contrast(images: Array) -> float:
 
 def run(lab: Lab) -> Iterator[Finding]:
     for setting in settings_of(lab.plan):
-        env, policy, _ = worker.world_of(setting.config)
+        lesson = lab.lesson(setting, lab.plan.seeds[0])
+        world = Simulation(setting.config.settings, lab.plan.seeds[0])
+        env, policy = world.env, world.policy
         exact = sr.exact_sr(env.chain(policy)[0], setting.config.settings["gamma"])
         sources = {"exact": exact}
         for label, config in setting.learners.items():
-            sources[label] = worker.trained(Trial(config, lab.plan.seeds[0]))
+            sources[label] = lesson.trained(config)
         span = np.linalg.qr(sr.eigenvectors(exact, _COUNT + 4)[1])[0]  # ties straddle any cut
 
         figure, grid = panels(len(_SHOWN), len(sources), (1.6, 1.9))

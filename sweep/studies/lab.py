@@ -7,18 +7,25 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from sweep.analysis.answer import Answer
-from sweep.analysis.problem import problem_titles, varying
-from sweep.config.plan import Plan
-from sweep.execution.tasks import one_thread
-from sweep.model.trial import PROBLEM_KEYS, Config, describe
+from sweep.model.plan import Plan
+from sweep.model.scope import Scope
+from sweep.model.settings import describe, root, varying
+from sweep.model.trial import Config, Trial, problem_titles
 from sweep.reporting import style
+from sweep.reporting.answer import Answer
+from sweep.reporting.progress import Meter
 from sweep.reporting.tables import write_table
-from sweep.service.progress import say
-from sweep.service.session import Runner, reuse_note, running
+from sweep.search.strategy import full_grid
+from sweep.service.loop import follow, most_trials, reuse_note
+from sweep.service.session import Session, session_for
 from sweep.studies.catalogue import module_name
+from sweep.support.console import say
 from sweep.support.errors import ServiceError
 from sweep.tracking import summary
+from sweep.trials.running import lesson_of
+from sweep.trials.sources import Snapshot
+from sweep.trials.threads import one_thread
+from sweep.trials.training import Lesson
 
 
 class Finding(NamedTuple):
@@ -40,43 +47,48 @@ class Setting(NamedTuple):
 
 
 class Lab:
-    def __init__(self, runner: Runner) -> None:
-        self._runner = runner
-        self.plan, self.store = runner.plan, runner.store
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self.plan, self.store = session.plan, session.store
+
+    def lesson(self, setting: Setting, seed: int) -> Lesson:
+        return lesson_of(Trial(setting.config, seed), self.plan.kit)
 
     def sweep(self) -> Answer:
         """Run the plan's trials as any sweep would, reusing those that are stored."""
-        trials = self.plan.trials
-        missing = self._runner.missing(trials)
-        say(reuse_note(len(trials), missing, self._runner.ledger))
-        self._runner.run(missing)
-        self._runner.release_ray()
-        answer = Answer.of(self._runner.ledger, summary.Scope.of(self.plan))
+        plan, ledger, scope = self.plan, self._session.ledger, Scope.of(self.plan)
+        missing = most_trials(plan, ledger)
+        say(reuse_note(plan, missing, ledger))
+        follow(self._session, full_grid(plan, ledger.results), scope, Meter(missing))
+        self._session.settle()
+        answer = Answer.of(ledger.results.values(), scope)
         if answer.failed:
             raise ServiceError(answer.caveats()[0])
         return answer
 
 
 def settings_of(plan: Plan) -> Iterator[Setting]:
-    titles, contexts = problem_titles(plan.configs), {c.context: c for c in plan.configs}
-    extra = [k for k in varying([*contexts.values()]) if k.partition(".")[0] not in PROBLEM_KEYS]
-    for context, example in contexts.items():
-        configs = [config for config in plan.configs if config.context == context]
-        keys = list(dict.fromkeys(["learner", "rank", *varying(configs)]))
-        shown = [key for key in extra if key.startswith(("features", "steps"))]
-        title = f"{titles[example.problem]} {describe(example.settings, shown)}".strip()
+    titles, examples = problem_titles(plan.configs), {c.lesson_id: c for c in plan.configs}
+    swept = varying(config.settings for config in examples.values())
+    shown = [key for key in swept if root(key) in ("features", "steps")]
+    for lesson, example in examples.items():
+        configs = [config for config in plan.configs if config.lesson_id == lesson]
+        keys = ["learner", "rank", *varying(config.settings for config in configs)]
+        title = f"{titles[example.problem_id]} {describe(example.settings, shown)}".strip()
         yield Setting(title, {describe(config.settings, keys): config for config in configs})
 
 
 def conduct(name: str, plan: Plan) -> pd.DataFrame:
     """Run a study, write its figures and table to output/studies/NAME, and log them."""
     module = importlib.import_module(f"sweep.studies.{module_name(name)}")
+    code = Snapshot(sources=plan.kit.sources)
     if check := getattr(module, "check", None):
-        check(plan)
+        with code:
+            check(plan)
     run: Callable[[Lab], Iterator[Finding]] = module.run
     folder = plan.options.output / "studies" / name
-    with running(plan, expects_work=False) as runner, style.styled(), one_thread():
-        findings = list(run(Lab(runner)))
+    with session_for(plan) as session, code, style.styled(), one_thread():
+        findings = list(run(Lab(session)))
         folder.mkdir(parents=True, exist_ok=True)
         for earlier in folder.glob(f"{name}-[0-9]*.p[nd][gf]"):
             earlier.unlink()
@@ -93,7 +105,7 @@ def conduct(name: str, plan: Plan) -> pd.DataFrame:
         for column, values in table.select_dtypes("number").items():  # the step is the row
             finite = values[values.abs() < 1e300].dropna()
             record.metrics[re.sub(r"[^\w-]", "_", column)] = list(finite.astype(float).items())
-        runner.store.attach(runner.store.write(record), folder)
+        session.store.attach(session.store.write([record])[0], folder)
     for plot, part in findings:
         text = part.to_string(index=False, float_format="{:.4g}".format, na_rep="")
         say(f"\n{plot.caption}\n{text}")

@@ -11,37 +11,39 @@ import numpy as np
 import sr
 from sr.arrays import Array, States
 from sr.features import UnitCube
+from sweep.model.settings import Settings
 from sweep.reporting.style import Plot, panels
 from sweep.studies.drawing import draw_agreement, draw_bars, over_seeds
 from sweep.studies.lab import Finding, Lab, settings_of
-from sweep.trials import worker
-from sweep.trials.parts import World, build_learner
+from sweep.trials.training import Lesson
+from sweep.trials.worlds import Simulation
 
 _STOP_ANYWHERE = 0.03
 
 
-def _with_option(world: World) -> World:
+def _with_option(settings: Settings, seed: int) -> Simulation:
+    world = Simulation(settings, seed)
     unit = UnitCube(world.env)
 
     def termination(states: States) -> Array:
         return np.where(abs(unit(states)[:, -1] - 0.5) < 0.05, 1.0, _STOP_ANYWHERE)
 
-    return world._replace(env=sr.Option(world.env, termination))
+    world.env = sr.Option(world.env, termination)
+    return world
 
 
 def run(lab: Lab) -> Iterator[Finding]:
     for setting in settings_of(lab.plan):
-        settings = setting.config.settings
-        world = env, policy, features = _with_option(worker.world_of(setting.config))
-        rollouts, rows, shown = worker.truth_in(world, settings), [], {}
+        rollouts, rows, shown = None, [], {}
         for seed in lab.plan.seeds:
-            steps = sr.sample(env, policy, settings["steps"], seed, settings["time_limit"])
+            lesson = Lesson(_with_option(setting.config.settings, seed), 1, seed)
+            if rollouts is None or setting.config.truth_by_seed:
+                rollouts = lesson.world.truth()
             for label, config in setting.learners.items():
-                learner = build_learner(config.settings, features.n_features, seed)
-                worker.feed(learner, worker.batches(features, steps))
-                shown[label] = learner.values(rollouts.phi, rollouts.weights)
+                shown[label] = lesson.trained(config).values(rollouts.phi, rollouts.weights)
                 error = rollouts.value_errors(shown[label])["transfer_error"]
                 rows.append({"learner": label, "return_error": error})
+        assert rollouts
         true, noise = rollouts.returns.values[:, 1:], rollouts.returns.standard_error[:, 1:]
         table = over_seeds(rows, ["learner"], "return_error")
         table["rollout_noise"] = np.linalg.norm(noise) / np.linalg.norm(true)

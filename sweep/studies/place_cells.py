@@ -13,11 +13,10 @@ from scipy.sparse.csgraph import shortest_path
 
 import sr
 from sr.arrays import Array
-from sweep.model.trial import Trial
 from sweep.reporting.style import Plot, panels, series
 from sweep.studies.drawing import draw_map, require_grid_worlds
 from sweep.studies.lab import Finding, Lab, settings_of
-from sweep.trials import worker
+from sweep.trials.worlds import Simulation
 
 check = require_grid_worlds
 _PLACES = ((0.43, 0.5), (0.57, 0.28), (0.8, 0.8))  # as shares of the width and height
@@ -34,13 +33,15 @@ def _measure(env: sr.GridWorld, transitions: Array, cell: int, field: Array) -> 
 
 def run(lab: Lab) -> Iterator[Finding]:
     for setting in settings_of(lab.plan):
-        env, policy, features = worker.world_of(setting.config)
+        lesson = lab.lesson(setting, lab.plan.seeds[0])
+        world = Simulation(setting.config.settings, lab.plan.seeds[0])
+        env, policy, features = world.env, world.policy, world.features
         transitions, phi = env.chain(policy)[0], features(np.arange(env.n_states))
         places = np.array(_PLACES) * env.coordinates.max(axis=0)
         cells = np.linalg.norm(env.coordinates - places[:, None], axis=2).argmin(axis=1)
         sources = {"exact": sr.exact_sr(transitions, setting.config.settings["gamma"])}
         for label, config in setting.learners.items():
-            sources[label] = worker.trained(Trial(config, lab.plan.seeds[0]))
+            sources[label] = lesson.trained(config)
 
         is_track, rows = env.shape[0] == 1, []
         figure, grid = panels(len(cells), 1 if is_track else len(sources), (2.8, 2.4))

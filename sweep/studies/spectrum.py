@@ -15,17 +15,18 @@ from sr.arrays import Array, Matrix
 from sweep.model.trial import Config
 from sweep.reporting.style import Plot, logarithmic, panels, series
 from sweep.studies.lab import Finding, Lab, settings_of
-from sweep.trials import worker
+from sweep.trials.worlds import Simulation
 
 
 def _singular_values(config: Config) -> tuple[Array, Array]:
     """Of the successor features, and of the features themselves."""
-    env, policy, features = worker.world_of(config)
+    world = Simulation(config.settings, 0)
+    env, policy, features = world.env, world.policy, world.features
     if isinstance(env, sr.Tabular):
         phi = features(np.arange(env.n_states))
         successors = sr.exact_sr(env.chain(policy)[0], config.settings["gamma"]) @ phi
     else:
-        truth = worker.compute_truth(config)
+        truth = world.truth()
         phi, successors = truth.phi, truth.returns.successors
     return _from_gram(successors), _from_gram(phi)
 

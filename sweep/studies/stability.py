@@ -6,14 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from sr.arrays import Array
-from sweep.config.plan import Plan
+from sweep.model.plan import Kit, Plan
 from sweep.model.trial import Config, Trial
+from sweep.reporting.curves import read_curves
 from sweep.reporting.figures import draw_curves
 from sweep.reporting.style import Plot, logarithmic, panels, series
 from sweep.studies.drawing import draw_bars
 from sweep.studies.lab import Finding, Lab
 from sweep.support.errors import BadInput
-from sweep.trials import worker
+from sweep.trials.running import lesson_of
 
 _COLUMNS = ["label", "diverged", "orthogonality_error", "repairs", "value_error", "update_us"]
 _SHORT_RUNS, _SHORT_STEPS = 20, 3_000  # rounding is magnified early, while there are unseen tiles
@@ -25,7 +26,7 @@ def check(plan: Plan) -> None:
             raise BadInput(f"learner={config.settings['learner']} is not allowed: it has no SVD.")
 
 
-def rounding_effects(config: Config) -> Array:
+def rounding_effects(config: Config, kit: Kit) -> Array:
     """For each short run, the relative change in φᵀΘ̂ when α moves by its last bit."""
     alpha, effects = config.settings["alpha"], []
     short = {**config.settings, "steps": _SHORT_STEPS, "evaluations": 1}
@@ -33,10 +34,9 @@ def rounding_effects(config: Config) -> Array:
         replace(config, settings=short | {"alpha": a}) for a in (alpha, np.nextafter(alpha, 0))
     ]
     for seed in range(_SHORT_RUNS):
-        phi = worker.world_of(config).features(
-            worker.experience(Trial(twins[0], seed)).states[::30]
-        )
-        one, other = (worker.trained(Trial(twin, seed)).predict(phi) for twin in twins)
+        lesson = lesson_of(Trial(twins[0], seed), kit)
+        phi = lesson.world.features(lesson.steps.states[::30])
+        one, other = (lesson.trained(twin).predict(phi) for twin in twins)
         effects.append(np.linalg.norm(one - other) / np.linalg.norm(one))
     return np.array(effects)
 
@@ -47,10 +47,11 @@ def run(lab: Lab) -> Iterator[Finding]:
         rows = problem.configs.sort_values("label")
         healthy = rows[rows.diverged == 0]
         figure, (drift, rounding, cost) = panels(3, size=(3.8, 3.4))
-        draw_curves(drift, problem, lab.store, healthy, "orthogonality_error")
+        curves = read_curves(lab.store, problem.trials, ["orthogonality_error"])
+        draw_curves(drift, curves, healthy, "orthogonality_error")
         figure.legend(loc="outside lower center", ncols=2)
 
-        effects = {key: rounding_effects(configs[key]) for key in healthy.index}
+        effects = {key: rounding_effects(configs[key], lab.plan.kit) for key in healthy.index}
         for i, effect in enumerate(effects.values()):
             rounding.plot(np.arange(_SHORT_RUNS) + 1, np.sort(effect), **series(i))
         logarithmic(rounding, "y")

@@ -12,11 +12,11 @@ import numpy as np
 import sr
 from sr.arrays import Array
 from sr.truth import Truth
-from sweep.model.trial import Trial
+from sweep.model.settings import Settings
 from sweep.reporting.style import Plot, panels
 from sweep.studies.drawing import draw_agreement, draw_bars, over_seeds
 from sweep.studies.lab import Finding, Lab, settings_of
-from sweep.trials import worker
+from sweep.trials.training import Lesson
 
 _RELEARNED = {"TD on all the experience": 1.0, "TD on a tenth of it": 0.1}
 
@@ -26,11 +26,11 @@ def _row(method: str, truth: Truth, predicted: Array, seconds: float) -> dict[st
     return {"method": method, "transfer_error": error, "ms_for_all_rewards": 1e3 * seconds}
 
 
-def _relearn(trial: Trial, truth: Truth, share: float) -> Array:
-    settings, features = trial.config.settings, worker.world_of(trial.config).features
+def _relearn(lesson: Lesson, settings: Settings, truth: Truth, share: float) -> Array:
+    features = lesson.world.features
     rates = {"lambda_": settings.get("lambda", 0.9), "alpha": settings.get("alpha", 0.01)}
     learner = sr.ValueTD(features.n_features, settings["gamma"], **rates)
-    for part in worker.experience(trial)[: int(share * settings["steps"]) or 1].chunks():
+    for part in lesson.steps[: int(share * len(lesson.steps)) or 1].chunks():
         rewards = np.column_stack([part.rewards, truth.other_rewards(part.states)])
         phi, phi_next = features(part.states), features(part.next_states)
         learner.update(phi, rewards, phi_next, part.terminated, part.truncated)
@@ -39,17 +39,21 @@ def _relearn(trial: Trial, truth: Truth, share: float) -> Array:
 
 def run(lab: Lab) -> Iterator[Finding]:
     for setting in settings_of(lab.plan):
-        truth, rows, shown = worker.compute_truth(setting.config), [], {}
-        _relearn(Trial(setting.config, lab.plan.seeds[0]), truth, 0.0)  # compile off the clock
+        settings, truth, rows, shown = setting.config.settings, None, [], {}
         for seed in lab.plan.seeds:
+            lesson = lab.lesson(setting, seed)
+            if truth is None or setting.config.truth_by_seed:
+                truth = lesson.world.truth()
+            _relearn(lesson, settings, truth, 0.0)  # compile off the clock
             for label, config in setting.learners.items():
-                learner, started = worker.trained(Trial(config, seed)), time.perf_counter()
+                learner, started = lesson.trained(config), time.perf_counter()
                 shown[label] = learner.values(truth.phi, truth.weights)
                 rows.append(_row(label, truth, shown[label], time.perf_counter() - started))
             for method, share in _RELEARNED.items():
                 started = time.perf_counter()
-                predicted = _relearn(Trial(setting.config, seed), truth, share)
+                predicted = _relearn(lesson, settings, truth, share)
                 rows.append(_row(method, truth, predicted, time.perf_counter() - started))
+        assert truth
         table = over_seeds(rows, ["method"], "transfer_error")
 
         figure, (agreement, bars) = panels(2, size=(4.2, 3.0))

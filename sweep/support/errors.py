@@ -1,6 +1,7 @@
 """The ways in which a command ends early, each with a message for the user."""
 
 import difflib
+import os
 import sysconfig
 import traceback
 from collections.abc import Iterable
@@ -29,9 +30,11 @@ class Stopped(KeyboardInterrupt):
 
 def located(error: Exception) -> str:
     """The error, with the last line of the user's own code that it passed through."""
+    while isinstance(error.__cause__, Exception) and "hydra" in type(error).__module__:
+        error = error.__cause__
     project = Path(__file__).parents[2]
     folders = project / "sr", project / "sweep", *map(sysconfig.get_path, ("stdlib", "purelib"))
-    libraries = ("<", *(f"{folder}/" for folder in folders))
+    libraries = ("<", *(f"{folder}{os.sep}" for folder in folders))
     frames = traceback.extract_tb(error.__traceback__)
     own = [
         f" at {f.filename}, line {f.lineno}" for f in frames if not f.filename.startswith(libraries)

@@ -2,16 +2,13 @@
 
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-_PASSWORDS = re.compile(r"(?<=://)([^/\s:]*:)\S*(?=@)|([?&](?:password|pwd|token)=)[^&\s']*", re.I)
-ALIASES = {"λ": "lambda", "lambda_": "lambda", "γ": "gamma", "α": "alpha"}
+from sweep.support.redaction import redact
 
-
-def redact(text: str) -> str:
-    """`text` without the passwords of any URI in it."""
-    return _PASSWORDS.sub(lambda match: f"{match[1] or match[2]}***", text)
+ALIASES = {"λ": "lambda", "lambda_": "lambda", "γ": "gamma", "α": "alpha", "τ": "tau"}
+_BARE = re.compile(r"(?!(?:null|true|false|inf|nan)\Z)[a-z_][\w./-]*", re.ASCII | re.IGNORECASE)
 
 
 def plain_key(key: str) -> str:
@@ -28,7 +25,7 @@ def spell(value: Any) -> str:
         return f"[{','.join(map(spell, value))}]"
     if isinstance(value, dict):
         return "{" + ",".join(f"{key}:{spell(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, str) and not re.fullmatch(r"[A-Za-z_][\w./-]*", value, re.ASCII):
+    if isinstance(value, str) and not _BARE.fullmatch(value):
         escaped = re.sub(r'(\\*)("|\Z)', lambda m: 2 * m[1] + ('\\"' if m[2] else ""), value)
         return f'"{escaped}"'
     return str(value)
@@ -38,8 +35,16 @@ def command(arguments: Iterable[str]) -> str:
     return shlex.join(["python", "-m", "sweep", *map(redact, arguments)])
 
 
-def with_axis(arguments: Iterable[str], key: str, values: Iterable[Any]) -> str:
-    """The same command with one axis replaced."""
-    replaced = (key, f"{key}._target_")
-    kept = [word for word in arguments if plain_key(word.partition("=")[0]) not in replaced]
-    return command([*kept, f"{key}={','.join(map(spell, values))}"])
+def overrides(axes: Mapping[str, Iterable[Any]]) -> list[str]:
+    return [
+        f"{key}={','.join(spell(x).removesuffix('.0') for x in values)}"
+        for key, values in axes.items()
+    ]
+
+
+def with_axes(arguments: Iterable[str], axes: Mapping[str, Iterable[Any]]) -> str:
+    """The same command with these axes replaced."""
+    kept = [
+        w for w in arguments if plain_key(w.split("=")[0]).removesuffix("._target_") not in axes
+    ]
+    return command([*kept, *overrides(axes)])

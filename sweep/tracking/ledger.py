@@ -1,76 +1,94 @@
-"""What the store already holds: which trials are done, which are stale, and what is debris."""
+"""What is known about each trial: read from the store once, then kept up to date."""
 
-from collections import Counter
+import json
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from sweep.model.trial import NUMERICS, Trial
-from sweep.tracking.records import Run, resolve
+from sweep.model.result import Entry, Result, Results
+from sweep.model.trial import Config, Trial
+from sweep.tracking.records import Record, Run
 
 if TYPE_CHECKING:
     from sweep.tracking.store import Store
 
-KINDS = ("trial", "confirmation")
+_TAGS = ("description", "seed", "outcome", "diverged_reason", "source_folders")
 
 
 class Ledger:
-    def __init__(self, store: "Store") -> None:
-        self._store = store
-        self._read: dict[str, list[Run]] = {}
-        self.runs: dict[str, Run] = {}  # by trial id
-        self.refresh(KINDS)
+    """One run counts for each trial: the first complete one, or else the last failure.
 
-    def refresh(self, kinds: Iterable[str]) -> None:
-        self._read |= {kind: self._store.runs(kind) for kind in kinds}
-        self.runs = resolve(run for runs in self._read.values() for run in runs)
-        self.complete = {key for key, run in self.runs.items() if run.status == "FINISHED"}
+    Every reader goes through here, so duplicates are never counted twice.
+    """
 
-    def tidy(self) -> None:
-        """Bin the runs that were cut short, and failures that a later try has replaced."""
-        alone = self._store.location.database is not None
-        for kind, runs in self._read.items():
-            debris = set()
-            for run in runs:
-                chosen = self.runs.get(run.tags["trial_id"])
-                # On a server, a run that nothing replaces may be another sweep's, mid-write.
-                if run.status != "FINISHED" and run is not chosen and (chosen or alone):
-                    self._store.discard(run)
-                    debris.add(run.id)
-            self._read[kind] = [run for run in runs if run.id not in debris]
+    def __init__(self, runs: Iterable[Run] = ()) -> None:
+        self.results: Results = {}
+        self.configs: dict[str, Config] = {}  # by id, the one that ran last at the end
+        self.folders: dict[str, list[str]] = {}  # where each one's own code was, by id
+        self._incomplete: list[tuple[Trial, str]] = []
+        self._parsed: dict[str, Config] = {}
+        for run in sorted(runs, key=lambda run: (run.started, run.id)):
+            with suppress(KeyError, TypeError, ValueError):  # someone has edited its tags
+                self._enter(run)
 
-    def why_stale(self, trials: Iterable[Trial]) -> Counter[str]:
-        """Of these trials, how many have a result only from other code, by reason."""
-        stored = {
-            (run.config.settings_id, int(run.tags["seed"])): run.config
-            for run in self.runs.values()
-            if run.status == "FINISHED"
-        }
-        reasons: Counter[str] = Counter()
-        for config, seed in trials:
-            if old := stored.get((config.settings_id, seed)):
-                edited = [g for g, code in config.source.items() if old.source.get(g) != code]
-                reasons[
-                    f"the source of your {' and '.join(edited)} changed"
-                    if edited
-                    else f"the numerics changed from version {old.numerics} to {config.numerics}"
-                ] += 1
-        return reasons
+    @staticmethod
+    def read(store: "Store") -> "Ledger":
+        return Ledger(run for kind in ("trial", "confirmation") for run in store.runs(kind, _TAGS))
 
-    def current_configs(self) -> set[str]:
-        """For each distinct setting, the configuration from the code that ran last."""
-        in_order = sorted(self.runs.values(), key=lambda run: run.started)
-        configs = [run.config for run in in_order]
-        latest = {
-            (group, config.settings[f"{group}._target_"]): code
-            for config in configs
-            for group, code in config.source.items()
-        }
-        return {
-            config.id
-            for config in configs
-            if config.numerics == NUMERICS
-            and all(
-                latest[group, config.settings[f"{group}._target_"]] == code
-                for group, code in config.source.items()
-            )
-        }
+    def _enter(self, run: Run) -> None:
+        tags = run.tags
+        if (config := self._parsed.get(tags["description"])) is None:
+            config = self._parsed[tags["description"]] = Config.from_json(tags["description"])
+        trial = Trial(config, int(tags["seed"]))
+        if run.status != "FINISHED":
+            self._incomplete.append((trial, run.id))
+        if run.status in ("FINISHED", "FAILED") and not self.has(trial):
+            outcome = tags["outcome"] if run.status == "FINISHED" else "failed"
+            self._keep(Entry(trial, outcome, run.metrics, tags.get("diverged_reason", ""), run.id))
+            if "source_folders" in tags:
+                self.folders[config.id] = json.loads(tags["source_folders"])
+
+    def _keep(self, entry: Entry) -> None:
+        config = entry.trial.config
+        self.results[entry.trial.key] = entry
+        self.configs.pop(config.id, None)
+        self.configs[config.id] = config
+
+    def has(self, trial: Trial) -> bool:
+        """A failure is no result."""
+        entry = self.results.get(trial.key)
+        return entry is not None and entry.outcome != "failed"
+
+    def reuse(self, trial: Trial) -> bool:
+        """As `has`, and it then goes by today's labels, such as a moved recording's name."""
+        if found := self.has(trial):
+            self.results[trial.key] = self.results[trial.key]._replace(trial=trial)
+        return found
+
+    def add(self, trial: Trial, result: Result) -> None:
+        """A result that is on its way to the store."""
+        self._keep(Entry.of(trial, result))
+
+    def stored(self, record: Record, run: Run | None) -> None:
+        """The record has become this run; or with None, it never will."""
+        key = record.tags.get("config", ""), int(record.tags.get("seed", -1))
+        entry = self.results.get(key)
+        if entry and not entry.run_id and run:
+            self.results[key] = entry._replace(run_id=run.id)
+        elif entry and not entry.run_id:
+            self.results[key] = Entry(entry.trial, "failed", {})
+        elif run:  # an earlier sweep left it in the outbox
+            finals = {name: curve[-1][1] for name, curve in record.metrics.items()}
+            self._enter(run._replace(tags=record.tags, metrics=finals))
+
+    def debris(self, alone: bool) -> list[str]:
+        """The runs that were cut short, and the failures that a later try has replaced.
+
+        Unless we are `alone`, a run that nothing replaces may be another sweep's, mid-write.
+        """
+        counting = {t.key: e.run_id for t, _ in self._incomplete if (e := self.results.get(t.key))}
+        return [
+            run_id
+            for trial, run_id in self._incomplete
+            if counting.get(trial.key) not in (run_id, "") and (alone or trial.key in counting)
+        ]

@@ -1,14 +1,15 @@
-"""Where a sweep's store is. Apart from the store, so that asking does not load MLflow."""
+"""Where a sweep's store is. Apart from the store, so that asking loads nothing."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
-from sweep.model.keys import Options
+from sweep.model.options import Options
 from sweep.support.errors import BadInput
-from sweep.support.shell import redact
+from sweep.support.redaction import redact
 
 QUIET_MLFLOW = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
+PROXIED = "mlflow-artifacts:/"  # unlike a path, this stays right when the folder moves
 
 
 @dataclass(frozen=True)
@@ -16,14 +17,18 @@ class Location:
     uri: str
     database: Path | None  # the SQLite file, if that is what the store is
     artifacts: Path  # for a store with no server in front of it
+    named: bool = True  # by the user, so it may be shared with others
 
     @staticmethod
     def of(options: Options) -> "Location":
         uri = options.tracking_uri or f"sqlite:///{options.output / 'mlflow.db'}"
         if not uri.startswith("sqlite:///"):
-            return Location(uri.rstrip("/"), None, options.output / "artifacts")
+            return Location(
+                uri.rstrip("/"), None, options.artifacts or options.output / "artifacts"
+            )
         database = Path(uri.removeprefix("sqlite:///")).resolve()
-        return Location(sqlite_uri(database), database, database.parent / "artifacts")
+        artifacts = options.artifacts or database.parent / "artifacts"
+        return Location(sqlite_uri(database), database, artifacts, bool(options.tracking_uri))
 
     @property
     def is_server(self) -> bool:

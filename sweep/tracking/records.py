@@ -1,19 +1,24 @@
 """MLflow runs as plain data: a `Record` is one to write, and a `Run` is one that was read."""
 
-import uuid
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+import re
+import secrets
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Any
+from typing import NamedTuple
 
-from sweep.model.result import Curve, Result
-from sweep.model.trial import Config, Trial, describe, short
-from sweep.support.shell import redact, spell
+from sweep.model.result import Curve
+from sweep.model.settings import digest
 
-FORMAT = 1
+FORMAT = 2
 NUMERIC = "param."  # MLflow sorts params as text, so numeric ones are also metrics
-_SORTABLE = ("rank", "lambda", "gamma", "alpha", "buffer", "steps", "seed")
-_TAG_LENGTH = 5_000  # the most that every MLflow backend keeps
+TAG_LENGTH = 5_000  # the most that every MLflow backend keeps
+
+
+def _token() -> str:
+    """As long as a run's id. It rises with time, which keeps inserts at the end of each index."""
+    return f"{time.time_ns():016x}{secrets.token_hex(8)}"
 
 
 @dataclass
@@ -21,98 +26,53 @@ class Record:
     name: str
     tags: dict[str, str]
     params: dict[str, str] = field(default_factory=dict)
-    metrics: dict[str, Curve] = field(default_factory=dict)
+    metrics: dict[str, Curve] = field(default_factory=dict)  # finite, in order of step
     files: dict[str, str] = field(default_factory=dict)
     status: str = "FINISHED"
-    token: str = field(default_factory=lambda: uuid.uuid4().hex)  # finds a half-written attempt
+    token: str = field(default_factory=_token)  # finds an earlier attempt to write this record
+
+    def storable(self) -> "Record":
+        """With the tags that every run has, and nothing that MLflow would refuse or cut short."""
+        tags = {**self.tags, "format": str(FORMAT), "token": self.token}
+        return replace(
+            self,
+            name=self.name[:200],
+            tags=split_long(tags),
+            params={safe_key(key): value for key, value in self.params.items()},
+            metrics={safe_key(key): curve for key, curve in self.metrics.items()},
+        )
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(NamedTuple):
     id: str
     status: str
     started: int
     artifacts: str
     tags: dict[str, str]
-    metrics: dict[str, float]  # the last value of each
-
-    @property
-    def config(self) -> Config:
-        return _parse_config(self.tags["description"])
+    metrics: dict[str, float]  # the last value of each, without the `NUMERIC` ones
 
 
-_parse_config = lru_cache(maxsize=4096)(Config.from_json)
+@lru_cache(maxsize=1024)
+def safe_key(key: str) -> str:
+    """MLflow takes only these characters. The digest keeps keys apart that differ in others."""
+    safe = re.sub(r"[^\w.\- ]", "_", key)[:240]
+    return key if safe == key else f"{safe}_{digest(key)[:4]}"
 
 
 def split_long(tags: Mapping[str, str]) -> dict[str, str]:
     """MLflow cuts long values short, so they continue under NAME.2, NAME.3 and so on."""
     return {
-        name + (f".{i + 1}" if i else ""): text[i * _TAG_LENGTH : (i + 1) * _TAG_LENGTH]
+        name + (f".{i + 1}" if i else ""): text[i * TAG_LENGTH : (i + 1) * TAG_LENGTH]
         for name, text in tags.items()
-        for i in range(-(-len(text) // _TAG_LENGTH))
+        for i in range(-(-len(text) // TAG_LENGTH))
     }
 
 
-def join_long(tags: Mapping[str, str]) -> dict[str, str]:
-    whole = dict(tags)
-    for name in tags:
+def join_long(tags: dict[str, str]) -> dict[str, str]:
+    """In place."""
+    for name in [name for name, text in tags.items() if len(text) == TAG_LENGTH]:
         part = 2
-        while name in whole and f"{name}.{part}" in whole:
-            whole[name] += whole.pop(f"{name}.{part}")
+        while name in tags and f"{name}.{part}" in tags:
+            tags[name] += tags.pop(f"{name}.{part}")
             part += 1
-    return whole
-
-
-def describing(config: Config, extra: Mapping[str, Any], name: str, kind: str) -> Record:
-    """A record with a configuration's parameters and ids, and no results yet."""
-    settings = {**config.settings, "n_features": config.n_features, **extra}
-    shown = {key: value for key, value in settings.items() if not key.endswith("._target_")}
-    tags = {
-        "kind": kind,
-        "config": config.id,
-        "problem": config.problem,
-        "description": config.json,
-    }
-    params = {k: short(v) if isinstance(v, str | list) else spell(v) for k, v in shown.items()}
-    numbers = {
-        NUMERIC + key: [(0, float(value))]
-        for key, value in shown.items()
-        if type(value) in (int, float) and (key in _SORTABLE or _is_part_parameter(key))
-    }
-    return Record(name, tags, params, numbers)
-
-
-def _is_part_parameter(key: str) -> bool:
-    return "." in key and not key.startswith("truth.")
-
-
-def of_trial(trial: Trial, result: Result, sweep: str) -> Record:
-    name = f"{describe(trial.config.settings)} seed={trial.seed}"
-    record = describing(trial.config, {"seed": trial.seed}, name, trial.kind)
-    record.metrics |= result.metrics
-    record.files = result.files
-    record.tags |= {
-        "trial_id": trial.id,
-        "seed": str(trial.seed),
-        "outcome": result.outcome,
-        "command": trial.command,
-        "sweep": sweep,
-    }
-    if result.outcome == "diverged":
-        record.tags["diverged_step"] = str(result.metrics["diverged_step"][0][0])
-    if result.outcome == "failed":
-        record.status, record.tags["traceback"] = "FAILED", redact(result.error)[-_TAG_LENGTH:]
-    return record
-
-
-def resolve(runs: Iterable[Run]) -> dict[str, Run]:
-    """The one run that counts for each trial id: the first complete one, or else the last failure.
-
-    Every reader goes through here, so duplicates are never counted twice.
-    """
-    chosen: dict[str, Run] = {}
-    for run in sorted(runs, key=lambda run: (run.started, run.id)):
-        earlier = chosen.get(run.tags["trial_id"])
-        if run.status in ("FINISHED", "FAILED") and not (earlier and earlier.status == "FINISHED"):
-            chosen[run.tags["trial_id"]] = run
-    return chosen
+    return tags

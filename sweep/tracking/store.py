@@ -1,231 +1,218 @@
-"""MLflow, behind the few operations that a sweep needs. No other module imports it.
+"""One MLflow experiment, behind the few operations that a sweep needs.
 
-Concurrency contract. A run takes several calls to write and only its final status makes it
-count, so a reader never sees half a result. One sweep at a time writes to a SQLite file, under
-`sweep.workspace`'s lock. Any number may write to a server: they can duplicate a trial, which
-`records.resolve` settles, and none ever removes a complete one.
+Concurrency contract. Only its final status makes a run count, so a reader never sees half a
+result. One sweep at a time writes to a SQLite file, under `service.workspace`'s lock. Any number
+may write to a server or to PostgreSQL: they can duplicate a trial, which the ledger settles, and
+none ever removes a complete one. A store that is not `writable` is left exactly as it was.
 """
 
 import itertools
-import logging
-import os
-import sqlite3
+import shlex
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
-from sweep.tracking.location import QUIET_MLFLOW
-
-os.environ.update(QUIET_MLFLOW)
-os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
-os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
-os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")  # a blind retry can duplicate a run
-
-import requests
-import sqlalchemy
-from mlflow import MlflowClient
-from mlflow.entities import Metric, Param
-from mlflow.exceptions import MlflowException
-
-from sweep.model.keys import Options
-from sweep.model.result import Curve
-from sweep.model.trial import digest
+from sweep.model.options import Options
+from sweep.model.settings import digest
+from sweep.support.console import say
 from sweep.support.errors import ServiceError
-from sweep.support.folders import copy_into
-from sweep.support.shell import redact
-from sweep.tracking.location import Location, sqlite_uri
+from sweep.support.files import copy_into
+from sweep.support.redaction import redact
+from sweep.tracking import schema, sql
+from sweep.tracking.backend import Backend, Experiment, Passing, Point, Refused, Unstorable
+from sweep.tracking.location import PROXIED, Location
 from sweep.tracking.records import FORMAT, Record, Run, join_long, split_long
 
 T = TypeVar("T")
-_PROXIED = "mlflow-artifacts:/"  # unlike a path, this stays right when the folder moves
-_PASSING = {"INTERNAL_ERROR", "TEMPORARILY_UNAVAILABLE", "REQUEST_LIMIT_EXCEEDED"}
-_FAULTS = (MlflowException, requests.RequestException, sqlalchemy.exc.SQLAlchemyError)
 
-for _noisy in ("mlflow", "alembic", "urllib3"):
-    logging.getLogger(_noisy).setLevel(logging.CRITICAL)
+
+class BadRecord(ServiceError):
+    """The store works, but will not take one of these records."""
 
 
 class Store:
-    """One experiment. Nothing is created unless `create` is set."""
+    """Use it in a `with` block."""
 
-    def __init__(self, options: Options, say: Callable[[str], None], create: bool = False) -> None:
-        self.location, self._say = Location.of(options), say
-        self.experiment = ""  # its id, if it exists
-        self.patience = min(options.store_wait, 2.0)  # a wrong address should not take long
-        if self.location.is_new and not create:
-            return
-        self._client = self._patiently(self._connect)
-        self.experiment = self._patiently(lambda: self._find(options.experiment, create))
-        self.patience = options.store_wait
+    def __init__(self, options: Options, writable: bool = False) -> None:
+        self.location, self._stack = Location.of(options), ExitStack()
+        self.experiment: Experiment | None = None
+        self._backend: Backend
+        self._is_there = False
+        self._patience = min(options.store_wait, 2.0)  # a wrong address should not take long
+        with self._stack as opening:
+            if backend := self._patiently(lambda: self._connect(writable)):
+                self._backend, self._is_there = backend, True
+                opening.callback(self._backend.close)
+                self.experiment = self._patiently(lambda: self._find(options.experiment, writable))
+            self._stack = opening.pop_all()
+        self._patience = options.store_wait
 
-    def _connect(self) -> MlflowClient:
-        uri, database = self.location.uri, self.location.database
-        if self.location.is_server:  # MLflow's own first call waits minutes for a silent host
-            _probe(uri)
-        elif database is None:
-            sqlalchemy.create_engine(uri, connect_args={"connect_timeout": 4}).connect().close()
-        elif not database.exists():  # built aside, so that a kill cannot leave half a schema
-            draft = database.with_name(f"{database.name}.{os.getpid()}.new")
-            _create_database(draft)
-            draft.replace(database)
-        return MlflowClient(uri)
+    @property
+    def _found(self) -> Experiment:
+        assert self.experiment
+        return self.experiment
 
-    def _find(self, name: str, create: bool) -> str:
-        experiment = self._client.get_experiment_by_name(name)
-        if experiment is None:
-            place = None if self.location.is_server else _PROXIED + digest(name)
-            return str(self._client.create_experiment(name, place)) if create else ""
-        if experiment.lifecycle_stage != "active":
+    def __enter__(self) -> "Store":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def _connect(self, writable: bool) -> Backend | None:
+        location, uri = self.location, self.location.uri
+        if not location.is_server:
+            if location.is_new or (revision := schema.revision_of(uri)) is None:
+                if not writable:
+                    return None
+                schema.create(location)
+                revision = schema.revision_of(uri)
+            if revision == sql.TESTED_REVISION and uri.startswith(sql.DIALECTS):
+                return sql.SqlBackend(sql.engine_for(uri))
+            uri = schema.for_mlflow(location, str(revision), writable, self._stack)
+        from sweep.tracking import client  # MLflow takes over a second to import
+
+        self._stack.enter_context(client.quietly())
+        return client.ClientBackend(uri)
+
+    def uri_for_mlflow(self) -> str:
+        """For MLflow's own server, which opens only its own revision of the schema."""
+        revision = str(self._patiently(lambda: schema.revision_of(self.location.uri)))
+        return self._patiently(
+            lambda: schema.for_mlflow(self.location, revision, False, self._stack)
+        )
+
+    def _find(self, name: str, create: bool) -> Experiment | None:
+        if create and not self._backend.experiments(name):
+            place = None if self.location.is_server else PROXIED + digest(name)
+            self._backend.create_experiment(name, place)
+        experiment = next(iter(self._backend.experiments(name)), None)
+        if experiment and not experiment.active:
             raise ServiceError(
-                f"experiment '{name}' was deleted in MLflow. Restore it with `mlflow experiments "
-                f"restore -x {experiment.experiment_id}`, or choose another with experiment=NAME."
+                f"experiment '{name}' was deleted in MLflow. Choose another with experiment=NAME, "
+                f"or restore it: MLFLOW_TRACKING_URI={shlex.quote(redact(self.location.uri))} "
+                f"MLFLOW_DISABLE_TELEMETRY=true mlflow experiments restore -x {experiment.id}"
             )
-        return str(experiment.experiment_id)
+        return experiment
 
     def _patiently(self, operation: Callable[[], T]) -> T:
-        """Try until `patience` runs out. A refusal gets one more try: it may come from a race."""
+        """Try until patience runs out. A refusal gets one more try: it may come from a race."""
         started = time.monotonic()
         for attempt in itertools.count():
             try:
                 return operation()
-            except _FAULTS as error:
-                passing = getattr(error, "error_code", "INTERNAL_ERROR") in _PASSING
-                if time.monotonic() - started > self.patience or (attempt and not passing):
-                    raise ServiceError(self._complaint(error)) from None
+            except (Passing, Refused) as error:
+                late = time.monotonic() - started > self._patience
+                if late or (attempt and isinstance(error, Refused)):
+                    kind = BadRecord if isinstance(error, Unstorable) else ServiceError
+                    raise kind(self._complaint(error)) from None
                 if attempt == 1 and self.experiment:
-                    self._say(f"{self._complaint(error)} Trying again; results wait on disk.")
+                    say(f"{self._complaint(error)} Trying again; results wait on disk.")
                 time.sleep(min(0.1 * 2**attempt, 2.0))
         raise AssertionError
 
     def _complaint(self, error: BaseException) -> str:
-        while cause := error.__cause__ or error.__context__:
+        while cause := error.__cause__ or (not error.__suppress_context__ and error.__context__):
             error = cause
-        reason = redact(" ".join(str(error).split()))[:300]
-        return f"cannot use the MLflow store at {self.location}: {reason}."
+        reason = redact(" ".join(str(error).split()))[:600]
+        stop = "" if "python -m" in reason else "."  # which would be copied with the command
+        return f"cannot use the MLflow store at {self.location}: {reason}{stop}"
 
     def experiments(self) -> list[str]:
-        return [found.name for found in self._patiently(self._client.search_experiments)]
+        found = self._patiently(self._backend.experiments) if self._is_there else []
+        return [experiment.name for experiment in found if experiment.active]
 
-    def runs(self, kind: str) -> list[Run]:
-        return list(self._search(f"tags.kind = '{kind}'")) if self.experiment else []
-
-    def _search(self, condition: str) -> Iterator[Run]:
-        # Pages go by offset. Oldest first, another sweep's new runs cannot push ours off a page.
-        order, token = ["attributes.start_time ASC"], None
-        while True:
-            page = self._patiently(
-                lambda token=token: self._client.search_runs(  # type: ignore[misc]
-                    [self.experiment], condition, order_by=order, page_token=token
+    def runs(self, kind: str, tags: Collection[str] = ()) -> list[Run]:
+        """Ours, oldest first, with at least these `tags`. Other people's runs are left out."""
+        if not self.experiment:
+            return []
+        tags = [*tags, "format", "token"] if tags else ()
+        found = self._patiently(lambda: self._backend.runs(self._found, kind, tags))
+        ours = [r for r in found if r.tags.get("format", "").isdecimal() and "token" in r.tags]
+        for run in ours:
+            if int(join_long(run.tags)["format"]) > FORMAT:
+                raise ServiceError(
+                    f"these results have format {run.tags['format']}: upgrade sr-sweep."
                 )
+        return ours
+
+    def write(self, records: Sequence[Record], again: bool = False) -> list[Run]:
+        """Store each record once, however many tries that takes, and `again` if it was tried."""
+        tries, ready = itertools.count(again), [record.storable() for record in records]
+        try:
+            return self._patiently(
+                lambda: self._backend.write(self._found, ready, self._place, next(tries) > 0)
             )
-            yield from (_as_run(run) for run in page if "format" in run.data.tags)
-            if not (token := page.token):
-                return
+        except BadRecord:
+            self._find(self._found.name, False)  # a deleted experiment reads like a bad record
+            raise
 
-    def write(self, record: Record) -> Run:
-        """Store the record once, however many tries that takes."""
-        tries = itertools.count()
+    def amend(self, run: Run, tags: Mapping[str, str], status: str | None = None) -> None:
+        self._patiently(lambda: self._backend.amend(run.id, split_long(tags), status))
 
-        def attempt() -> Run:
-            for earlier in list(
-                self._search(f"tags.token = '{record.token}'") if next(tries) else ()
-            ):
-                if earlier.status == record.status != "RUNNING":
-                    return earlier
-                self.discard(earlier)
-            return self._create(record)
+    def discard(self, run_ids: Sequence[str]) -> None:
+        if run_ids:
+            self._patiently(lambda: self._backend.discard(run_ids))
 
-        return self._patiently(attempt)
+    def points(self, wanted: Mapping[str, Collection[str]]) -> list[Point]:
+        """The curves of these metrics of these runs."""
+        return self._patiently(lambda: self._backend.points(wanted))
 
-    def _create(self, record: Record) -> Run:
-        tags = split_long({**record.tags, "format": str(FORMAT), "token": record.token})
-        run = _as_run(self._client.create_run(self.experiment, None, tags, record.name[:200]))
-        if record.files:
-            with tempfile.TemporaryDirectory() as folder:
-                for name, text in record.files.items():
-                    Path(folder, name).write_text(text, encoding="utf-8")
-                self._upload(run, Path(folder))
-        metrics = [
-            Metric(name, value, run.started, step)
-            for name, curve in record.metrics.items()
-            for step, value in curve
-        ]
-        self._client.log_batch(run.id, metrics, [Param(*item) for item in record.params.items()])
-        if record.status != "RUNNING":
-            self._client.set_terminated(run.id, record.status)
-        return run
+    def experiment_tags(self) -> list[str]:
+        return self._patiently(lambda: self._backend.experiment_tags(self._found))
 
-    def finish(self, run: Run, status: str) -> None:
-        self._patiently(lambda: self._client.set_terminated(run.id, status))
+    def tag_experiment(self, tags: Mapping[str, str]) -> None:
+        self._patiently(lambda: self._backend.tag_experiment(self._found, tags))
 
-    def discard(self, run: Run) -> None:
-        """Move a run to MLflow's bin."""
-
-        def attempt() -> None:
-            current = self._client.get_run(run.id).info
-            if current.lifecycle_stage == "active":
-                if current.status == "RUNNING":
-                    self._client.set_terminated(run.id, "KILLED")
-                self._client.delete_run(run.id)
-
-        self._patiently(attempt)
-
-    def curve(self, run_id: str, metric: str) -> Curve:
-        points = self._patiently(lambda: self._client.get_metric_history(run_id, metric))
-        return sorted({point.step: point.value for point in points}.items())
-
-    def tag_experiment(self, name: str, value: str) -> None:
-        self._patiently(lambda: self._client.set_experiment_tag(self.experiment, name, value))
-
-    def _folder(self, run: Run) -> Path | None:
-        """Where to put a run's files ourselves, when there is no server to do it."""
-        if self.location.is_server or not run.artifacts.startswith(_PROXIED):
+    def _folder(self, uri: str) -> Path | None:
+        """Where a run's files are, if we can reach them without MLflow."""
+        if self.location.is_server:
             return None
-        return self.location.artifacts / run.artifacts.removeprefix(_PROXIED)
+        if uri.startswith(PROXIED):
+            return self.location.artifacts / uri.removeprefix(PROXIED)
+        scheme, _, path, *_ = urlsplit(uri)
+        return Path(url2pathname(path)) if scheme == "file" else None if scheme else Path(uri)
 
-    def _upload(self, run: Run, folder: Path) -> None:
-        if place := self._folder(run):
-            copy_into(folder, place)
-        else:
-            self._client.log_artifacts(run.id, str(folder))
+    def _remote(self, uri: str, use: Callable[[Any], T]) -> T:
+        from sweep.tracking import client
+
+        return client.artifact_repository(uri, self.location.uri, use)
+
+    def _place(self, run: Run, record: Record) -> None:
+        if record.files:
+            with ExitStack() as stack:
+                place = self._folder(run.artifacts)
+                folder = place or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+                folder.mkdir(parents=True, exist_ok=True)
+                for name, text in record.files.items():
+                    (folder / name).write_text(text, encoding="utf-8")
+                if not place:
+                    self._remote(run.artifacts, lambda files: files.log_artifacts(str(folder)))
 
     def attach(self, run: Run, folder: Path) -> None:
         """Add the files in `folder` to a run's artifacts."""
-        self._patiently(lambda: self._upload(run, folder))
+        if place := self._folder(run.artifacts):
+            copy_into(folder, place)
+        else:
+            self._patiently(
+                lambda: self._remote(run.artifacts, lambda to: to.log_artifacts(folder))
+            )
 
-    def read_file(self, run: Run, name: str) -> str | None:
+    def read_file(self, artifacts: str, name: str) -> str | None:
         with tempfile.TemporaryDirectory() as scratch:
-            if (folder := self._folder(run)) is None:
-                folder, listed = Path(scratch), lambda: self._client.list_artifacts(run.id)
-                if any(file.path == name for file in self._patiently(listed)):
-                    self._patiently(lambda: self._client.download_artifacts(run.id, name, scratch))
+
+            def download(files: Any) -> None:
+                if any(file.path == name for file in files.list_artifacts("")):
+                    files.download_artifacts(name, scratch)
+
+            if (folder := self._folder(artifacts)) is None:
+                folder = Path(scratch)
+                self._patiently(lambda: self._remote(artifacts, download))
             return (folder / name).read_text("utf-8") if (folder / name).exists() else None
 
-
-def _create_database(path: Path) -> None:
-    """Without statistics, SQLite finds one run's curve by scanning that metric in every run.
-
-    So they are fixed here: the rows in all, then the rows that share each prefix of the index.
-    """
-    MlflowClient(sqlite_uri(path))
-    with closing(sqlite3.connect(path)) as database:
-        database.executescript(
-            "ANALYZE sqlite_master; INSERT INTO sqlite_stat1 VALUES"
-            "('metrics', 'sqlite_autoindex_metrics_1', '1000000 100000 20 1 1 1 1')"
-        )
-
-
-def _probe(uri: str) -> None:
-    """Any answer will do, even a refusal: MLflow knows the credentials and certificates."""
-    with suppress(requests.exceptions.SSLError):
-        requests.get(f"{uri}/health", timeout=4)
-
-
-def _as_run(run: Any) -> Run:
-    info, tags = run.info, join_long(run.data.tags)
-    if int(tags["format"]) > FORMAT:
-        raise ServiceError(f"these results have format {tags['format']}: upgrade sr-sweep.")
-    return Run(info.run_id, info.status, info.start_time, info.artifact_uri, tags, run.data.metrics)
+    def artifacts_of(self, run_id: str) -> str:
+        return f"{self._found.artifacts.rstrip('/')}/{run_id}/artifacts"

@@ -3,45 +3,34 @@
 import json
 import platform
 import subprocess
-from dataclasses import asdict, dataclass
+import tempfile
+from collections.abc import Iterator
+from dataclasses import asdict, replace
 from importlib import metadata
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import yaml
 
-from sweep.config.plan import Plan
-from sweep.model.trial import NUMERICS, digest
-from sweep.support.shell import command, redact
+from sweep.model.axes import Interval
+from sweep.model.plan import Plan
+from sweep.model.scope import Scope
+from sweep.model.settings import digest
+from sweep.model.trial import NUMERICS
+from sweep.support.redaction import redact
+from sweep.support.shell import command
 from sweep.tracking.records import Record, Run
 
 if TYPE_CHECKING:
     from sweep.tracking.store import Store
 
 _SCOPE = "scope.json"
-_PACKAGES = ("sr-sweep", "numpy", "scipy", "numba", "ray", "mlflow", "hydra-core")
-
-
-@dataclass(frozen=True)
-class Scope:
-    """Which stored trials an answer draws on, and how it was asked for."""
-
-    configs: list[str]
-    seeds: list[int]
-    arguments: list[str]
-    confirm: int
-    tolerance: float
-
-    @staticmethod
-    def of(plan: Plan) -> "Scope":
-        configs, arguments = [config.id for config in plan.configs], map(redact, plan.arguments)
-        return Scope(
-            configs, plan.seeds, [*arguments], plan.options.confirm, plan.options.tolerance
-        )
+_PACKAGES = ("sr-sweep", "numpy", "scipy", "numba", "ray", "mlflow", "hydra-core", "optuna")
 
 
 def provenance(plan: Plan, name: str, kind: str) -> Record:
-    options = {key: value for key, value in plan.options._asdict().items() if key != "output"}
-    resolved = {"axes": plan.axes, "seeds": plan.seeds, "options": options}
+    options = {k: v for k, v in asdict(plan.options).items() if k not in ("output", "artifacts")}
+    axes = {k: [str(x) if isinstance(x, Interval) else x for x in v] for k, v in plan.axes.items()}
     tags = {
         "kind": kind,
         "command": command(plan.arguments),
@@ -52,6 +41,7 @@ def provenance(plan: Plan, name: str, kind: str) -> Record:
     for package in _PACKAGES:
         found = next(iter(metadata.distributions(name=package)), None)
         tags[f"version.{package}"] = found.version if found else "not installed"
+    resolved = {"axes": axes, "seeds": plan.seeds, "options": options}
     text = redact(yaml.safe_dump(resolved, sort_keys=False, default_flow_style=None))
     return Record(name, tags, files={"config.yaml": text})
 
@@ -65,27 +55,36 @@ def _git_commit() -> str:
         return "unknown"
 
 
-def begin(store: "Store", plan: Plan, idle: bool) -> Run:
+def begin(store: "Store", plan: Plan, scope: Scope, idle: bool) -> Run:
     """A new summary run; or the latest, if this sweep only repeats it and has nothing to do."""
-    scope, earlier = Scope.of(plan), store.runs("summary")
-    work = digest(sorted(scope.configs), scope.seeds)
+    earlier, work = (
+        store.runs("summary"),
+        digest(sorted(scope.configs), scope.seeds, scope.searched),
+    )
     for run in earlier:  # on a server, one with other work may belong to a live sweep
-        if run.status == "RUNNING" and (store.location.database or run.tags["work"] == work):
-            store.finish(run, "KILLED")
-    repeats = earlier and earlier[-1].tags["scope"] == digest(asdict(scope))
+        if run.status == "RUNNING" and (store.location.database or run.tags.get("work") == work):
+            store.amend(run, {}, "KILLED")
+    repeats = earlier and earlier[-1].tags.get("scope") == digest(asdict(scope))
     if idle and repeats and earlier[-1].status == "FINISHED":
         return earlier[-1]
 
-    record = provenance(plan, " ".join(["sweep", *scope.arguments]), "summary")
+    record = provenance(plan, plan.options.name or " ".join(["sweep", *scope.arguments]), "summary")
     record.status = "RUNNING"
-    record.tags |= {"work": work, "scope": digest(asdict(scope))}
+    record.tags |= {"work": work, "scope": digest(asdict(scope)), "name": scope.name}
     record.files[_SCOPE] = json.dumps(asdict(scope))
-    record.metrics["trials"] = [(0, len(scope.configs) * len(scope.seeds))]
-    return store.write(record)
+    record.metrics["trials"] = [(0, float(scope.planned))]
+    return store.write([record])[0]
 
 
-def latest(store: "Store") -> tuple[Run, Scope] | None:
+def keep_scope(store: "Store", run: Run, scope: Scope) -> None:
+    """A search finds out its scope as it goes."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, _SCOPE).write_text(json.dumps(asdict(scope)))
+        store.attach(run, Path(folder))
+
+
+def latest_first(store: "Store") -> Iterator[tuple[Run, Scope]]:
     for run in reversed(store.runs("summary")):
-        if "trials" in run.metrics and (text := store.read_file(run, _SCOPE)):
-            return run, Scope(**json.loads(text))
-    return None
+        if "trials" in run.metrics and (text := store.read_file(run.artifacts, _SCOPE)):
+            scope = Scope(**json.loads(text))
+            yield run, scope if scope.name else replace(scope, name=f"grid-{run.id[:6]}")

@@ -1,21 +1,23 @@
 """Building a trial's environment, policy, features and learner from their settings.
 
-Settings are flat: `features` holds a label, `features._target_` the class or function to call,
-and `features.tilings` one of its arguments. Bundled parts and users' own are treated alike.
+Bundled parts and users' own are treated alike.
 """
 
 import inspect
-import pkgutil
-from collections.abc import Mapping
-from functools import cache
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-Settings: TypeAlias = Mapping[str, Any]
+from hydra.utils import get_object, instantiate
 
-GROUPS = ("env", "policy", "features", "learner")
-SUPPLIED = {"policy": {"env"}, "features": {"env"}, "learner": {"n_features", "gamma", "seed"}}
+from sweep.model.settings import Settings, nested, within
+
+SUPPLIED = {
+    "policy": {"env"},
+    "features": {"env", "seed"},
+    "learner": {"n_features", "gamma", "seed"},
+}
 """Arguments that a part gets from the trial, if its constructor names them."""
-SHARED = {"rank": "rank", "lambda_": "lambda", "alpha": "alpha", "buffer": "buffer"}
+SHARED = {name: name.rstrip("_") for name in ("rank", "lambda_", "alpha", "buffer", "half_life")}
 """Learners' arguments that have top-level keys."""
 
 
@@ -24,7 +26,6 @@ class Signature(NamedTuple):
     takes_any: bool
 
 
-@cache
 def signature(factory: Any) -> Signature:
     """The arguments that `factory` takes, with those that **kwargs hands to a base class."""
     try:
@@ -39,39 +40,30 @@ def signature(factory: Any) -> Signature:
     return Signature(named, takes_any)
 
 
-def within(settings: Settings, group: str) -> dict[str, Any]:
-    """The keys below `group`, without that prefix."""
-    prefix = f"{group}."
-    return {key.removeprefix(prefix): v for key, v in settings.items() if key.startswith(prefix)}
+def factory_of(settings: Settings, group: str) -> Any:
+    return get_object(settings[f"{group}._target_"])
+
+
+def maker(settings: Settings, group: str) -> Callable[..., Any]:
+    """Builds the part, from whichever of the keywords that it is called with it takes."""
+    own, wanted = nested(within(settings, group)), signature(factory_of(settings, group)).parameters
+    # Plain values go round OmegaConf, which is slow on a large matrix and would read "${" in text.
+    parts = {name: v for name, v in own.items() if "'_target_'" in repr({name: v})}
+    partial = instantiate(parts, _partial_=True, _convert_="all")
+    plain = {name: value for name, value in own.items() if name not in parts}
+    return lambda **given: partial(**{k: v for k, v in given.items() if k in wanted} | plain)
 
 
 def build(settings: Settings, group: str, **supplied: Any) -> Any:
-    own = within(settings, group)
-    arguments = {
-        name: build(own, name) if name not in own else own[name]
-        for name in dict.fromkeys(key.partition(".")[0] for key in own)
-    }
-    if "_target_" not in arguments:
-        return arguments
-    factory = pkgutil.resolve_name(arguments.pop("_target_"))
-    wanted = signature(factory).parameters
-    return factory(**arguments, **{name: v for name, v in supplied.items() if name in wanted})
+    return maker(settings, group)(**supplied)
 
 
-class World(NamedTuple):
-    """All that a learner learns from."""
-
-    env: Any
-    policy: Any
-    features: Any
-
-
-def build_world(settings: Settings) -> World:
-    env = build(settings, "env")
-    return World(env, build(settings, "policy", env=env), build(settings, "features", env=env))
-
-
-def build_learner(settings: Settings, n_features: int, seed: int) -> Any:
+def learner_arguments(settings: Settings, n_features: int, seed: int) -> dict[str, Any]:
     shared = {name: settings[key] for name, key in SHARED.items() if key in settings}
-    supplied = {"n_features": n_features, "gamma": settings["gamma"], "seed": seed}
-    return build(settings, "learner", **supplied, **shared)
+    return {"n_features": n_features, "gamma": settings["gamma"], "seed": seed, **shared}
+
+
+def takes_seed(settings: Settings) -> bool:
+    """Whether the features are drawn anew for each seed."""
+    named = signature(factory_of(settings, "features")).parameters
+    return "seed" in named and "features.seed" not in settings

@@ -18,7 +18,9 @@ import requests
 from sweep.config.plan import make_plan
 from sweep.config.request import parse
 from sweep.tracking.location import QUIET_MLFLOW
-from sweep.trials import worker
+from sweep.trials.running import run_trials
+from sweep.trials.sources import Snapshot
+from sweep.trials.worlds import world_of
 
 ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -145,13 +147,19 @@ def stored(database, kind="trial", patience=30):
     return query(database, LIVE_RUNS.format(kind=kind), patience) if database.exists() else []
 
 
+def results_of(plan):
+    """Each trial's result, computed alone in this process."""
+    with Snapshot(sources=plan.kit.sources):
+        examples = {trial.truth_id: trial for trial in plan.trials}
+        truths = {key: world_of(trial, plan.kit).truth() for key, trial in examples.items()}
+        return [run_trials([t], truths[t.truth_id], plan.kit)[0] for t in plan.trials]
+
+
 def undisturbed(*words):
-    """Each trial's value error, computed in this process."""
+    """Each trial's value error."""
     plan = plan_of(*words)
-    truths = {c.truth: c for c in plan.configs}
-    truths = {key: worker.compute_truth(config) for key, config in truths.items()}
-    results = {t.id: worker.run_trial(t, truths[t.config.truth]) for t in plan.trials}
-    return {key: result.metrics["value_error"][-1][1] for key, result in results.items()}
+    pairs = zip(plan.trials, results_of(plan), strict=True)
+    return {trial.id: result.metrics["value_error"][-1][1] for trial, result in pairs}
 
 
 def assert_complete(runs, *words):
@@ -174,7 +182,7 @@ def browser_page():
 
     program = shutil.which("chromium") or shutil.which("google-chrome")
     if program is None:
-        pytest.skip("Chromium is not installed")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
     loopback_only = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=[loopback_only])

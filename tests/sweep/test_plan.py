@@ -4,10 +4,10 @@ import shlex
 
 import pytest
 
-from sweep.config.syntax import CONF
+from sweep.model.bundled import CONF
 from sweep.studies import catalogue
 from sweep.support.errors import BadInput
-from sweep.support.shell import redact
+from sweep.support.redaction import redact
 from tests.sweep.helpers import ROOT, plan_of
 
 CLEAN = "learner: [deferred, dense]\nrank: [8, 16]\nlambda: 0.5\nalpha: [0.001, 0.01]\nseeds: 2\n"
@@ -100,7 +100,7 @@ def test_a_file_as_people_save_it_gives_the_clean_plan(content, tmp_path):
         ("alpha=nan", "alpha=nan"),
         ("alpha=inf", "alpha=inf"),
         ("alpha=1/8", "alpha=1/8"),
-        ("alpha=interval(0,1)", "cannot be listed"),
+        ("alpha=interval(0.1,1)", "add search=tpe"),
         ("seeds=1,2", "one count"),
         ("policy.epsilon=2", "policy.epsilon=2.*0 to 1"),
         ("env=four_rooms gamma=1", "never end"),
@@ -131,7 +131,8 @@ def test_bad_input_names_the_key_the_value_and_what_is_allowed(words, message):
         ("rank: 8\nlambda: 0\nλ: 1", "line 3: 'lambda' is set twice"),
         ("rank:\n", "rank=null"),
         ("learner:\n", "learner"),
-        ("buffer: ${rank}", "line 1"),
+        ("buffer: ${rnak}", "buffer=.*'rnak' not found"),
+        ("rank: ${buffer}\nbuffer: ${rank}", "rank → buffer → rank"),
         ("", "key: value"),
         ("rank:8\nseeds: 2", "space after the colon"),
         ("lambda: np.linspace(0, 1, 5)", r"range\(start,stop,step\)"),
@@ -167,7 +168,7 @@ def test_a_dry_run_writes_nothing(shell):
 )
 def test_a_trials_command_describes_that_trial_alone(words):
     for trial in plan_of(*words).trials[::4]:
-        assert ids(*shlex.split(trial.command)[3:]) == [trial.id]
+        assert ids(*shlex.split(trial.command)[3:], f"--config-dir={ROOT}/examples") == [trial.id]
 
 
 def test_passwords_are_redacted():

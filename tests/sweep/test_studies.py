@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from sweep.config.syntax import bundled
+from sweep.model.bundled import bundled
 from tests.sweep.helpers import stored
 
 
