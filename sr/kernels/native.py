@@ -1,43 +1,46 @@
 """BLAS, LAPACK and the clock, callable from kernels in a way that numba can cache."""
 
-import time
+import ctypes
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import binding, ir
 from numba import types
-from numba.core import cgutils
-from numba.extending import get_cython_function_address, intrinsic
+from numba.extending import get_cython_function_address
 
 from sr.arrays import Array
-from sr.kernels.compiler import inner
+from sr.kernels.compiler import in_place, inner
+from sr.kernels.internals import get_or_insert_function, procedure, stack_slot
 
 
 def _fortran(library: str, name: str) -> Callable[..., None]:
     """SciPy's routine `name`. Every argument goes by reference, and a letter as its `ord`."""
-    symbol = f"sr_{name}"
+    symbol, address = f"sr_{name}", ir.IntType(8).as_pointer()
     binding.add_symbol(symbol, get_cython_function_address(f"scipy.linalg.cython_{library}", name))
 
-    def emit(context: Any, builder: Any, signature: Any, packed: Any) -> None:
+    def emit(code: Any, values: list[Any]) -> None:
         pointers = []
-        values = cgutils.unpack_tuple(builder, packed[0])
-        for kind, value in zip(signature.args[0], values, strict=True):
-            if isinstance(kind, types.Array):
-                pointer = context.make_array(kind)(context, builder, value).data
-            else:
-                scalar = types.int32 if isinstance(kind, types.Integer) else types.float64
-                value = context.cast(builder, value, kind, scalar)
-                pointer = cgutils.alloca_once_value(builder, value)
-            pointers.append(builder.bitcast(pointer, cgutils.voidptr_t))
-        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] * len(pointers))
-        builder.call(cgutils.get_or_insert_function(builder.module, shape, symbol), pointers)
+        for value in values:
+            if isinstance(value.type, ir.IntType):
+                value = code.trunc(value, ir.IntType(32))
+            pointer = value if value.type.is_pointer else stack_slot(code, value)
+            pointers.append(code.bitcast(pointer, address))
+        shape = ir.FunctionType(ir.VoidType(), [address] * len(pointers))
+        code.call(get_or_insert_function(code.module, shape, symbol), pointers)
 
-    def routine(_context: Any, *arguments: Any) -> Any:
-        return types.void(types.StarArgTuple.from_types(arguments)), emit
+    return procedure(emit)
 
-    compiled: Callable[..., None] = intrinsic(routine)
-    return compiled
+
+def _clock() -> Any:
+    """C11's `timespec_get`, the one clock that Linux, macOS and Windows all have."""
+    if sys.platform == "win32":
+        function = ctypes.CDLL("ucrtbase")._timespec64_get
+    else:
+        function = ctypes.CDLL(None).timespec_get
+    binding.add_symbol("sr_clock", ctypes.cast(function, ctypes.c_void_p).value)
+    return types.ExternalFunction("sr_clock", types.intc(types.voidptr, types.intc))
 
 
 _dgemm = _fortran("blas", "dgemm")
@@ -45,19 +48,18 @@ _dsytrd = _fortran("lapack", "dsytrd")
 _dstedc = _fortran("lapack", "dstedc")
 _dormtr = _fortran("lapack", "dormtr")
 _dsyevx = _fortran("lapack", "dsyevx")
-_clock_gettime: Any = types.ExternalFunction("clock_gettime", types.intc(types.intc, types.voidptr))
-_MONOTONIC = time.CLOCK_MONOTONIC
-_A, _I, _L, _N, _T, _V = map(ord, "AILNTV")
+_timespec_get, _TIME_UTC = _clock(), 1
+_I, _L, _N, _T, _V = map(ord, "ILNTV")
 
 
 @inner
 def nanoseconds() -> int:
-    now = np.empty(2, np.int64)
-    _clock_gettime(_MONOTONIC, now.ctypes)
+    now = np.zeros(2, np.int64)  # Windows fills only half of the second entry
+    _timespec_get(now.ctypes, _TIME_UTC)
     return now[0] * 1_000_000_000 + now[1]  # type: ignore[no-any-return]
 
 
-@inner
+@in_place
 def _layout(a: Array) -> tuple[int, int]:
     """Whether BLAS must transpose `a` to see aᵀ, and its leading dimension."""
     if a.strides[1] == 8 and a.strides[0] >= 8 * a.shape[1]:
@@ -65,7 +67,7 @@ def _layout(a: Array) -> tuple[int, int]:
     return _T, max(a.strides[1] // 8, a.shape[0], 1)
 
 
-@inner
+@in_place
 def multiply(a: Array, b: Array, out: Array, scale: float, keep: float) -> None:
     """out ← scale·ab + keep·out, on slices and transposes without copying."""
     (turn_a, step_a), (turn_b, step_b) = _layout(a), _layout(b)

@@ -8,21 +8,20 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from sr.arrays import Array, Indices
 from sr.kernels.compiler import kernel
+from sr.kernels.internals import for_range, procedure, stack_slot
 from sr.kernels.rows import Rows
 
 _SPANS = (1, 2, 4, 8, 16, 32, 64)  # entries summed at a time
 _WIDEST = _SPANS[-1]
+_INT32 = ir.IntType(32)
 
 
 def _spread(code: Any, value: Any, span: int) -> Any:
-    one = code.insert_element(ir.VectorType(value.type, span)(None), value, cgutils.int32_t(0))
-    return code.shuffle_vector(one, one, ir.VectorType(cgutils.int32_t, span)(None))
+    one = code.insert_element(ir.VectorType(value.type, span)(None), value, _INT32(0))
+    return code.shuffle_vector(one, one, ir.VectorType(_INT32, span)(None))
 
 
 def _emit_sum(code: Any, span: int, values: list[Any]) -> None:
@@ -32,8 +31,8 @@ def _emit_sum(code: Any, span: int, values: list[Any]) -> None:
     def run_of(memory: Any, start: Any) -> Any:
         return code.bitcast(code.gep(memory, [code.add(start, at)]), vector.as_pointer())
 
-    total = cgutils.alloca_once_value(code, vector(None))
-    with cgutils.for_range(code, last, first) as j:
+    total = stack_slot(code, vector(None))
+    with for_range(code, last, first) as j:
         start, weight = (code.load(code.gep(array, [j.index])) for array in (starts, weights))
         term = code.load(run_of(x, start), align=8)
         term = code.fmul(_spread(code, weight, span), term, flags=["contract"])
@@ -43,29 +42,18 @@ def _emit_sum(code: Any, span: int, values: list[Any]) -> None:
     code.store(code.fadd(code.load(run_of(out, to), align=8), change), run_of(out, to), align=8)
 
 
-def _sum_signature(_context: Any, *arguments: Any) -> Any:
+@procedure
+def _add_sum(code: Any, values: list[Any]) -> None:
     """`_add_sum(span, out, to, x, at, done, starts, weights, first, last)`. On flat memory,
 
         out[to + at + c] += weights[j] · x[starts[j] + at + c]
 
     for first ≤ j < last and done ≤ c < span.
     """
-
-    def emit(context: Any, code: Any, signature: Any, packed: Any) -> None:
-        span, *values = (
-            context.make_array(kind)(context, code, x).data if isinstance(kind, types.Array) else x
-            for kind, x in zip(
-                signature.args[0], cgutils.unpack_tuple(code, packed[0]), strict=True
-            )
-        )
-        for choice in _SPANS:
-            with code.if_then(code.icmp_signed("==", span, span.type(choice))):
-                _emit_sum(code, choice, values)
-
-    return types.void(types.StarArgTuple.from_types(arguments)), emit
-
-
-_add_sum: Any = intrinsic(_sum_signature)
+    span, *rest = values
+    for choice in _SPANS:
+        with code.if_then(code.icmp_signed("==", span, span.type(choice))):
+            _emit_sum(code, choice, rest)
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from sr.arrays import Array
-from sr.kernels.compiler import inner
+from sr.kernels.compiler import in_place, inner
 
 ZERO: Any = np.int64(0)  # a plain 0 has a type of its own, and compiles a second copy of a kernel
 
@@ -19,7 +19,7 @@ def aligned_zeros(rows: int, columns: int) -> Array:
     return flat[skip : skip + rows * columns].reshape(rows, columns)
 
 
-@inner
+@in_place
 def dot(x: Array, y: Array) -> float:
     total = 0.0
     for i in range(len(x)):
@@ -27,27 +27,27 @@ def dot(x: Array, y: Array) -> float:
     return total
 
 
-@inner
+@in_place
 def add_row(target: Array, i: int, scale: float, source: Array, j: int) -> None:
     """target[i] += scale·source[j], over the source's width."""
     for column in range(source.shape[1]):
         target[i, column] += scale * source[j, column]
 
 
-@inner
+@in_place
 def clear(target: Array) -> None:
     for i in range(target.shape[0]):
         for j in range(target.shape[1]):
             target[i, j] = 0.0
 
 
-@inner
+@in_place
 def scale_row(target: Array, i: int, scale: float) -> None:
     for column in range(target.shape[1]):
         target[i, column] *= scale
 
 
-@inner
+@in_place
 def paste(target: Array, source: Array) -> None:
     """Copy `source` over the top left corner of `target`."""
     for i in range(source.shape[0]):
@@ -66,7 +66,7 @@ def transposed(a: Array) -> Array:
     return out
 
 
-@inner
+@in_place
 def project_out(x: Array, basis: Array) -> None:
     """Remove from x its components along the orthonormal rows of `basis`."""
     for i in range(len(basis)):
