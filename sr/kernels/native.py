@@ -87,25 +87,32 @@ def top_eigenvectors(gram: Array, count: int) -> tuple[Array, Array]:
     """All eigenvalues, rising, and the last `count` eigenvectors as rows. Overwrites `gram`.
 
     These are the three stages of LAPACK's syevd, less the back-transform of unwanted vectors.
+    The eigenvalues are NaN if LAPACK reports a failure.
     """
     n = len(gram)
     values, off, tau, vectors = np.empty(n), np.empty(n), np.empty(n), np.empty((n, n))
     work, indices = np.empty(n * n + 64 * n + 4200), np.empty(5 * n + 3, np.int32)
-    _dsytrd(_L, n, gram, n, values, off, tau, work, len(work), 0)
-    _dstedc(_I, n, values, off, vectors, n, work, len(work), indices, len(indices), 0)
+    info = np.zeros(3, np.int32)
+    _dsytrd(_L, n, gram, n, values, off, tau, work, len(work), info)
+    _dstedc(_I, n, values, off, vectors, n, work, len(work), indices, len(indices), info[1:])
     top = vectors[n - count :]
-    _dormtr(_L, _L, _N, n, count, gram, n, tau, top, n, work, len(work), 0)
+    _dormtr(_L, _L, _N, n, count, gram, n, tau, top, n, work, len(work), info[2:])
+    if info[0] or info[1] or info[2]:
+        values.fill(np.nan)
     return values, top
 
 
 @inner
 def lowest_eigenvector(gram: Array) -> tuple[float, Array]:
-    """The smallest eigenvalue and its vector. Overwrites `gram`."""
+    """The smallest eigenvalue and its vector, which is NaN if LAPACK fails. Overwrites `gram`."""
     n = len(gram)
     values, vector = np.empty(n), np.empty(n)
     work, indices = np.empty(8 * n), np.empty(6 * n, np.int32)
+    found, info = np.zeros(1, np.int32), np.zeros(1, np.int32)
     _dsyevx(
-        _V, _I, _L, n, gram, n, 0.0, 0.0, 1, 1, 0.0, 0, values, vector, n,
-        work, len(work), indices[n:], indices, 0,
+        _V, _I, _L, n, gram, n, 0.0, 0.0, 1, 1, 0.0, found, values, vector, n,
+        work, len(work), indices[n:], indices, info,
     )  # fmt: skip
+    if info[0] or not found[0]:
+        vector.fill(np.nan)
     return values[0], vector

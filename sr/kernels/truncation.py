@@ -28,7 +28,7 @@ class Coordinates(NamedTuple):
 class Truncation(NamedTuple):
     left: Array
     right: Array
-    energy: Array  # (k,): σ², rising; NaN once the numbers have overflowed
+    energy: Array  # (k,): σ², rising; NaN after an overflow, or a failure in LAPACK
     dropped: float
 
 
@@ -52,7 +52,8 @@ def _principal_axes(gram: Array, k: int) -> tuple[Array, Array, float]:
     for i in range(len(gram) - k):
         dropped += values[i]
     for i in range(k):
-        energy[i] = max(values[len(gram) - k + i], 0.0)
+        value = values[len(gram) - k + i]
+        energy[i] = 0.0 if value < 0.0 else value  # NaN stays
     return transposed(vectors), energy, max(dropped, 0.0)
 
 
