@@ -3,93 +3,74 @@
 import numpy as np
 
 from sr.arrays import Array, Indices
-from sr.kernels.block import (
-    Block,
-    Stream,
-    Trace,
-    carry_trace,
-    credit,
-    cut_block,
-    operators,
-    solve_errors,
-)
-from sr.kernels.compiler import inner, kernel
-from sr.kernels.operators import add_product, gather, operator, scatter
-from sr.kernels.vectors import add_row, aligned_zeros, clear
+from sr.kernels.block import Block, Blocks, credit, solve_errors
+from sr.kernels.compiler import in_place, kernel
+from sr.kernels.operators import add_product, read_row, written_out
+from sr.kernels.vectors import aligned_zeros, clear, paste
 
-_PANEL = 256  # columns of Θ updated at a time, so that their errors stay in the fastest cache
+_PANEL = 1024  # columns of Θ updated at a time, so that their errors stay in cache
 
 
-@inner
-def _error_weights(trace_diff: Array, alphas: Array) -> Array:
-    weights = np.zeros(trace_diff.shape)
-    for t in range(len(weights)):
-        weights[t, t] = 1.0
-    solve_errors(trace_diff, alphas, weights)
-    return weights
+@in_place
+def _td_update(theta: Array, alphas: Array, block: Block, x: Array) -> None:
+    """Θ += Eᵀ diag(α)(I − N)⁻¹(X + DΘ), for signals X in x[:b]. Overwrites x, (b + 1, c)."""
+    add_product(block.diff, theta, block.features, x, block.every[:-1])
+    solve_errors(block.coupling, alphas, x, block.every)
+    credit(block.decay, x)
+    add_product(block.columns, x, block.every, theta, block.features)
 
 
 @kernel
-def error_weights(block: Block, alphas: Array) -> Array:
-    """α(I − N)⁻¹, (b, b), which turns Φ + DΘ₀ into αΔ."""
-    return _error_weights(operators(block)[2], alphas)
-
-
-@kernel
-def learn_dense(
-    theta: Array, alphas: Array, stream: Stream, size: int, trace: Trace, local: Indices
-) -> Trace:
-    """Θ += αEᵀΔ for each whole block of `size` steps."""
-    work, every = aligned_zeros(2 * size + 1, _PANEL), np.arange(size + 1)
-    for first in range(0, len(stream.decay) - size + 1, size):
-        block = cut_block(stream, first, first + size, trace, local)
-        diff, columns, trace_diff = operators(block)
-        weights = _error_weights(trace_diff, alphas[first:])
-        settle = operator(credit(block.decay, weights), block.sparse)
+def learn_dense(theta: Array, alphas: Array, blocks: Blocks) -> None:
+    """TD(λ) with Φ as the signals, on Θ, (n, n)."""
+    b = len(alphas) // len(blocks)
+    # Rows that are an odd number of cache lines apart do not evict each other.
+    work = aligned_zeros(b + 1, (min(len(theta), _PANEL) + 7) // 16 * 16 + 8)
+    for i, block in enumerate(blocks):
         for edge in range(0, len(theta), _PANEL):
             panel = theta[:, edge : edge + _PANEL]
-            errors, owed = work[:size, : panel.shape[1]], work[size:, : panel.shape[1]]
             clear(work)
-            for j, feature in enumerate(block.features):
-                if edge <= feature < edge + _PANEL:
-                    for t in range(size):
-                        work[t, np.uint64(feature - edge)] = columns.matrix[j, t]
-            add_product(diff, panel, block.features, errors, every[:size])
-            add_product(settle, errors, every[:size], owed, every)
-            add_product(columns, owed, every, panel, block.features)
-        trace = carry_trace(block)
-    return trace
+            for j in range(block.near):
+                if edge <= block.features[j] < edge + _PANEL:
+                    read_row(block.columns, j, 1.0, work[:, block.features[j] - edge])
+            _td_update(panel, alphas[i * b :], block, work[:, : panel.shape[1]])
 
 
 @kernel
-def learn_values(
-    weights: Array, alphas: Array, stream: Stream, rewards: Array, trace: Trace, local: Indices
-) -> Trace:
-    """The same rule on every step, with `rewards`, (steps, r), in the place of Φ."""
-    for first in range(0, len(rewards), 16):
-        block = cut_block(stream, first, min(first + 16, len(rewards)), trace, local)
-        diff, columns, trace_diff = operators(block)
-        errors = gather(diff, weights, block.features)
-        for t in range(len(errors)):
-            add_row(errors, t, 1.0, rewards, first + t)
-        solve_errors(trace_diff, alphas[first:], errors)
-        scatter(columns, credit(block.decay, errors), weights, block.features)
-        trace = carry_trace(block)
-    return trace
+def learn_values(weights: Array, alphas: Array, blocks: Blocks, rewards: Array) -> None:
+    """TD(λ) with `rewards`, (steps, r), as the signals, on `weights`, (n, r)."""
+    b = len(alphas) // len(blocks)
+    work = np.empty((b + 1, rewards.shape[1]))
+    for i, block in enumerate(blocks):
+        paste(work, rewards[i * b : i * b + b])
+        _td_update(weights, alphas[i * b :], block, work)
 
 
 @kernel
-def accumulate_sums(sums: Array, stream: Stream, size: int, trace: Trace, local: Indices) -> Trace:
-    """sums[0] += EᵀΦ and sums[1] += EᵀD for each whole block of `size` steps."""
-    for first in range(0, len(stream.decay) - size + 1, size):
-        block = cut_block(stream, first, first + size, trace, local)
-        features, m = block.features, len(block.features)
-        columns = operators(block)[1]
-        for side, x in enumerate((block.sources[:size], block.diff)):
-            change = np.zeros((m, m))
-            scatter(columns, credit(block.decay, x), change, np.arange(m))
-            for i in range(m):
-                for j in range(m):
-                    sums[side, features[i], features[j]] += change[i, j]
-        trace = carry_trace(block)
-    return trace
+def accumulate_sums(sums: Array, blocks: Blocks) -> None:
+    """sums[0] += EᵀΦ and sums[1] += EᵀD for each block."""
+    for block in blocks:
+        features, b, near = block.features, len(block.decay), block.near
+        for side in range(2):
+            x, change = np.zeros((b + 1, near)), np.zeros((len(features), near))
+            paste(x, written_out(block.diff if side else block.sources, b, near))
+            credit(block.decay, x)
+            add_product(block.columns, x, block.every, change, np.arange(len(features)))
+            for i in range(len(features)):
+                row = sums[side, features[i]]
+                for j in range(near):
+                    row[np.uint64(features[j])] += change[i, j]
+
+
+@kernel
+def write_out(blocks: Blocks, alphas: Array, n: int) -> tuple[Array, Indices, Array, Array]:
+    """For a lone block: Eᵀ diag(α)(I − N)⁻¹, (n, b), the steps' features, and Φ and D on them."""
+    block, b = blocks[0], len(alphas)
+    x, reach, near = np.zeros((b + 1, b)), np.zeros((n, b)), block.near
+    for t in range(b):
+        x[t, t] = 1.0
+    solve_errors(block.coupling, alphas, x, block.every)
+    credit(block.decay, x)
+    add_product(block.columns, x, block.every, reach, block.features)
+    phi, diff = written_out(block.sources, b, near), written_out(block.diff, b, near)
+    return reach, block.features[:near], phi, diff

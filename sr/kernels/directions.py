@@ -6,9 +6,10 @@ import numpy as np
 
 from sr.arrays import Array, Indices
 from sr.kernels.block import Block
-from sr.kernels.compiler import inner
+from sr.kernels.compiler import in_place, inner
 from sr.kernels.factors import VISITED, Factors, warm
 from sr.kernels.native import multiply, product
+from sr.kernels.operators import Operator, dense_operator, written_out
 from sr.kernels.vectors import add_row, dot, paste, project_out, scale_row, transposed
 
 # Squared lengths, as shares of the longest φ's. Inner products resolve a residual above
@@ -18,17 +19,17 @@ _CLIFF = 1e-5  # linear dependence shows as a fall this steep; smooth features f
 
 
 class Directions(NamedTuple):
-    """Q, implicitly: triangle @ Qᵀ = vectors − inside @ Vᵀ."""
+    """Q, implicitly: triangle @ Qᵀ = vectors[chosen] − inside @ Vᵀ."""
 
-    vectors: Array  # (r, len(rows))
+    vectors: Operator  # (len(rows), b + 1), transposed
+    chosen: Indices  # (r,)
     rows: Indices
-    sparse: bool
     inside: Array  # (r, k)
     triangle: Array  # (r, r), lower
     coordinates: Array  # (b, r): R
 
 
-@inner
+@in_place
 def _largest(values: Array) -> int:
     best = 0
     for i in range(len(values)):
@@ -37,16 +38,24 @@ def _largest(values: Array) -> int:
     return best
 
 
+@in_place
+def longest(overlaps: Array) -> float:
+    """The largest |φ|², from a block's `overlaps`."""
+    scale = 0.0
+    for t in range(len(overlaps) - 1):
+        scale = max(scale, overlaps[t, t])
+    return scale
+
+
 @inner
 def by_cholesky(
-    block: Block, rows: Indices, overlaps: Array, inside: Array, scale: float
+    sources: Operator, rows: Indices, overlaps: Array, inside: Array
 ) -> tuple[Directions, bool]:
     """Pivoted Cholesky of ΦΦᵀ − (ΦV)(ΦV)ᵀ, and whether it resolved every direction.
 
-    `rows` are the block's hot rows, `overlaps` starts with ΦΦᵀ, `inside` is ΦV, and `scale` is
-    the largest |φ|².
+    `sources` are a block's `columns`, `rows` are those that Φ touches, and `inside` is ΦV.
     """
-    b = len(inside)
+    b, scale = len(inside), longest(overlaps)
     known = product(inside, inside.T)
     lower, remaining, pivots = np.zeros((b, b)), np.empty(b), np.empty(b, np.int64)
     for t in range(b):
@@ -62,29 +71,30 @@ def by_cholesky(
         remaining[pivot], pivots[r] = 0.0, pivot
         r, pivot = r + 1, _largest(remaining)
 
-    vectors, overlap = np.zeros((r, len(rows))), np.zeros((r, inside.shape[1]))
+    overlap = np.zeros((r, inside.shape[1]))
     triangle, coordinates = np.zeros((r, r)), np.empty((b, r))
     paste(coordinates, lower[:, :r])
     for i in range(r):
-        add_row(vectors, i, 1.0, block.sources, pivots[i])
         add_row(overlap, i, 1.0, inside, pivots[i])
         add_row(triangle, i, 1.0, coordinates, pivots[i])
-    found = Directions(vectors, rows, block.sparse, overlap, triangle, coordinates)
+    found = Directions(sources, pivots[:r], rows, overlap, triangle, coordinates)
     return found, remaining[pivot] <= min(_ROUNDING * scale, _CLIFF * length**2)
 
 
 @inner
-def by_qr(block: Block, rows: Indices, factors: Factors, inside: Array, scale: float) -> Directions:
+def by_qr(block: Block, rows: Indices, factors: Factors, inside: Array) -> Directions:
     """Pivoted Gram–Schmidt on the residuals themselves, for φs that are nearly parallel."""
     b, k = inside.shape
-    visited = factors.marks[VISITED]
-    every = warm(factors, factors.feature[k:visited])  # already in order, so nothing moves
-    basis = np.zeros((k + b, visited - k))
+    visited, scale = factors.marks[VISITED], longest(block.overlaps)
+    every = np.empty(visited - k, np.int64)
+    warm(factors, factors.feature[k:visited], every)  # already in order, so nothing moves
+    basis = np.zeros((k + b + 1, visited - k))
     paste(basis, transposed(factors.right[k:visited]))
     residual, remaining = np.zeros((b, visited - k)), np.empty(b)
+    phi = written_out(block.sources, b, block.near)
     for t in range(b):
-        for j in range(len(rows)):
-            residual[t, rows[j] - k] = block.sources[t, j]
+        for j in range(block.near):
+            residual[t, rows[j] - k] = phi[t, j]
     multiply(inside, basis[:k], residual, -1.0, 1.0)
     for t in range(b):
         remaining[t] = dot(residual[t], residual[t])
@@ -112,12 +122,13 @@ def by_qr(block: Block, rows: Indices, factors: Factors, inside: Array, scale: f
     paste(coordinates, lower[:, :r])
     for i in range(r):
         identity[i, i] = 1.0
-    return Directions(basis[k : k + r], every, False, np.zeros((r, k)), identity, coordinates)
+    vectors = dense_operator(transposed(basis[k:]))
+    return Directions(vectors, np.arange(r), every, np.zeros((r, k)), identity, coordinates)
 
 
-@inner
+@in_place
 def express(new: Directions, on_old: Array, on_new: Array) -> None:
-    """Rewrite V @ on_old + Q @ on_new, in place, as V @ on_old + vectorsᵀ @ on_new."""
+    """Rewrite V @ on_old + Q @ on_new, in place, as V @ on_old + vectors[chosen]ᵀ @ on_new."""
     for i in range(len(on_new) - 1, -1, -1):
         scale_row(on_new, i, 1.0 / new.triangle[i, i])
         for j in range(i):

@@ -13,12 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sr.arrays import Array, Indices
-from sr.kernels.compiler import inner
-from sr.kernels.native import multiply
-from sr.kernels.vectors import paste
+from sr.kernels.compiler import in_place
+from sr.kernels.rotation import rotate
 
 HOT, VISITED, WORK = range(3)
-_CHUNK = 192  # rows rotated at a time, to stay in cache
+_SWAP = 16  # moving a row costs about as much as rotating it by a matrix of this size
 
 
 class Factors(NamedTuple):
@@ -26,20 +25,10 @@ class Factors(NamedTuple):
     right: Array  # (k + n, k): V
     row: Indices  # (n,): where each feature is kept
     feature: Indices  # (k + n,): the inverse of `row`
-    marks: Indices  # HOT, VISITED, and WORK: the rows rotated since the cold ones were
+    marks: Indices  # HOT, VISITED, and WORK: needless rotations of rows since the last cooling
 
 
-@inner
-def rotate(rows: Array, rotation: Array) -> None:
-    """rows ← rows @ rotation."""
-    scratch = np.empty((min(_CHUNK, len(rows)), rows.shape[1]))
-    for first in range(0, len(rows), _CHUNK):
-        chunk = rows[first : first + _CHUNK]
-        paste(scratch, chunk)
-        multiply(scratch[: len(chunk)], rotation, chunk, 1.0, 0.0)
-
-
-@inner
+@in_place
 def _swap(factors: Factors, i: int, j: int) -> None:
     left, right, row, feature, _ = factors
     feature[i], feature[j] = feature[j], feature[i]
@@ -50,19 +39,20 @@ def _swap(factors: Factors, i: int, j: int) -> None:
         right[i, c], right[j, c] = right[j, c], right[i, c]
 
 
-@inner
+@in_place
 def _catch_up(factors: Factors, first: int, last: int) -> None:
     if factors.marks[WORK] > 0:
         for side in (factors.left, factors.right):
             rotate(side[first:last], side[: side.shape[1]])
 
 
-@inner
-def warm(factors: Factors, features: Indices) -> Indices:
-    """Make these features' rows hot, and return where they now are."""
+@in_place
+def warm(factors: Factors, features: Indices, rows: Indices) -> None:
+    """Make these features' rows hot, and note in `rows` where they now are."""
     row, marks = factors.row, factors.marks
-    first, rows = marks[HOT], np.empty(len(features), np.int64)
-    for j, feature in enumerate(features):
+    first = marks[HOT]
+    for j in range(len(features)):
+        feature = np.uint64(features[j])
         for mark in (VISITED, HOT):
             if row[feature] >= marks[mark]:
                 if row[feature] > marks[mark]:
@@ -70,23 +60,22 @@ def warm(factors: Factors, features: Indices) -> Indices:
                 marks[mark] += 1
         rows[j] = row[feature]
     _catch_up(factors, first, marks[HOT])
-    return rows
 
 
-@inner
-def rotate_hot(factors: Factors, left: Array, right: Array) -> None:
-    """W ← W @ left and V ← V @ right."""
+@in_place
+def rotate_hot(factors: Factors, left: Array, right: Array, needed: int) -> None:
+    """W ← W @ left and V ← V @ right, for a block that uses `needed` of the hot rows."""
     hot = factors.marks[HOT]
     rotate(factors.left[:hot], left)
     rotate(factors.right[:hot], right)
-    factors.marks[WORK] += hot
+    factors.marks[WORK] += hot - needed
 
 
-@inner
+@in_place
 def cool(factors: Factors) -> None:
-    """Start a new hot run once keeping this one has cost as much as updating every cold row."""
+    """Start a new hot run once this one has wasted the cost of updating and moving every row."""
     marks, k = factors.marks, factors.left.shape[1]
-    if marks[WORK] < marks[VISITED] - marks[HOT]:
+    if marks[WORK] * k < marks[VISITED] * (k + _SWAP):
         return
     _catch_up(factors, marks[HOT], marks[VISITED])
     marks[HOT], marks[WORK] = k, 0

@@ -66,7 +66,7 @@ def cache_in(folder: Path, compiled: Any, turn: Callable[[], AbstractContextMana
 
         def save_overload(self, sig: Any, data: Any) -> None:
             with suppress(OSError):  # where it cannot write, each process compiles what is missing
-                super().save_overload(sig, data)
+                super().save_overload(sig, data)  # type: ignore[no-untyped-call]
 
     usual = compiled.compile
 
@@ -74,4 +74,5 @@ def cache_in(folder: Path, compiled: Any, turn: Callable[[], AbstractContextMana
         with turn():
             return usual(signature)
 
-    compiled._cache, compiled.compile = Cache(compiled.py_func), compile_in_turn
+    compiled._cache = Cache(compiled.py_func)  # type: ignore[no-untyped-call]
+    compiled.compile = compile_in_turn

@@ -5,24 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from sr.arrays import Array, Indices
-from sr.kernels.block import (
-    Block,
-    Stream,
-    Trace,
-    carry_trace,
-    credit,
-    cut_block,
-    operators,
-    traces,
-)
-from sr.kernels.compiler import inner, kernel, spliced
-from sr.kernels.directions import by_cholesky, by_qr, express
+from sr.kernels.block import Block, Blocks, credit, traces
+from sr.kernels.compiler import in_place, kernel, spliced
+from sr.kernels.directions import Directions, by_cholesky, by_qr, express, longest
 from sr.kernels.factors import Factors, cool, rotate_hot, warm
 from sr.kernels.native import nanoseconds
-from sr.kernels.operators import gather, operator, scatter
-from sr.kernels.truncation import Coordinates, truncate_each_step, truncate_once
-from sr.kernels.vectors import dot, paste, transposed
+from sr.kernels.operators import add_product
+from sr.kernels.truncation import Coordinates, Truncation, truncate_each_step, truncate_once
+from sr.kernels.vectors import add_row, clear, dot, paste
 
+DEFERRED, INCREMENTAL = range(2)  # the rules: cut back to rank k once a block, or at every step
 DROPPED, RISK = range(2)
 RISK_LIMIT = 1e3  # how far rounding errors in V may have grown before they are measured
 _RISK_PER_BLOCK = 1.03  # so that they are measured every 230 blocks in any case
@@ -36,7 +28,7 @@ class State(NamedTuple):
     latencies: Indices  # a histogram of log₂ nanoseconds a block
 
 
-@inner
+@in_place
 def _growth(right: Array, scale: float) -> float:
     """How much V ← VA + Φᵀy can magnify errors: drift ε in VᵀV becomes AᵀεA, plus y's rounding."""
     k, growth = right.shape[1], _RISK_PER_BLOCK
@@ -45,72 +37,92 @@ def _growth(right: Array, scale: float) -> float:
     return growth
 
 
+@in_place
+def _project(factors: Factors, block: Block, rows: Indices, out: Array) -> None:
+    """out, (3, b + 1, k), += ΦV, DW and [Φ; e_in]W."""
+    steps = block.every[:-1]
+    add_product(block.sources, factors.right, rows, out[0], steps)
+    add_product(block.diff, factors.left, rows, out[1], steps)
+    add_product(block.sources, factors.left, rows, out[2], block.every)
+
+
 @spliced
-def _absorb(state: State, block: Block, alphas: Array, each_step: bool | None) -> None:
-    """Fold one block into the factors."""
-    factors, decay = state.factors, block.decay
-    b, k = len(decay), len(state.energy)
-    rows = warm(factors, block.features)
+def _best_rank_k(
+    state: State, rule: int, block: Block, rows: Indices, alphas: Array
+) -> tuple[Directions, Truncation, float]:
+    """The block's new directions, the new factors' coefficients, and their `_growth`.
 
-    diff, columns, trace_diff = operators(block)
-    sources = operator(block.sources, block.sparse)
-    overlaps = gather(sources, columns.matrix, np.arange(len(rows)))
-    trace_trace = traces(decay, transposed(traces(decay, overlaps)))
-    trace_left = traces(decay, gather(sources, factors.left, rows))
-    diff_left = gather(diff, factors.left, rows)
-    inside = gather(sources, factors.right, rows)[:b]
-    scale = 0.0
-    for t in range(b):
-        scale = max(scale, overlaps[t, t])
-
-    # Cholesky is far cheaper than QR, and good enough unless a faint new direction is kept.
-    new, resolved = by_cholesky(block, rows, overlaps, inside, scale)
+    Cholesky is far cheaper than QR, and good enough unless a faint new direction is kept.
+    """
+    b, k = len(block.decay), len(state.energy)
+    seen = np.zeros((3, b + 1, k))
+    _project(state.factors, block, rows, seen)
+    inside, diff_left, trace_left = seen[0][:b], seen[1][:b], traces(block.decay, seen[2])
+    new, resolved = by_cholesky(block.columns, rows[: block.near], block.overlaps, inside)
     while True:
         if not resolved:
-            new = by_qr(block, rows, factors, inside, scale)
-        phi = np.empty((b, k + len(new.vectors)))
+            new = by_qr(block, rows, state.factors, inside)
+        phi = np.empty((b, k + len(new.chosen)))
         paste(phi, inside)
         paste(phi[:, k:], new.coordinates)
-        coordinates = Coordinates(phi, diff_left, trace_left, trace_diff, trace_trace)
-        if each_step is not None:  # numba compiles only the branch that the type selects
-            left, right, energy, dropped = truncate_each_step(state.energy, coordinates, alphas)
+        small = Coordinates(
+            phi, diff_left, trace_left, block.coupling, block.trace_trace, block.every
+        )
+        if rule == INCREMENTAL:
+            best = truncate_each_step(state.energy, small, alphas)
         else:
-            left, right, energy, dropped = truncate_once(state.energy, coordinates, alphas)
-        express(new, right[:k], right[k:])
-        growth = _growth(right, scale)
+            best = truncate_once(state.energy, small, alphas)
+        express(new, best.right[:k], best.right[k:])
+        growth = _growth(best.right, longest(block.overlaps))
         if growth <= RISK_LIMIT or not resolved:
             break
         resolved = False
+    return new, best, growth
 
-    rotate_hot(factors, left[:k], right[:k])
-    scatter(columns, credit(decay, left[k:]), factors.left, rows)
-    scatter(operator(transposed(new.vectors), new.sparse), right[k:], factors.right, new.rows)
-    cool(factors)
-    for i in range(k):
-        state.energy[i] = energy[i]
+
+@in_place
+def _move_factors(
+    factors: Factors, block: Block, rows: Indices, new: Directions, best: Truncation
+) -> None:
+    """W ← [W, Eᵀ] @ left and V ← [V, the chosen vectors] @ right. Overwrites `best.left`."""
+    k = len(best.energy)
+    rotate_hot(factors, best.left[:k], best.right[:k], len(rows))
+    owed = best.left[k:]
+    credit(block.decay, owed)
+    add_product(block.columns, owed, block.every, factors.left, rows)
+    clear(owed)
+    for i in range(len(new.chosen)):
+        add_row(owed, new.chosen[i], 1.0, best.right, k + i)
+    add_product(new.vectors, owed, block.every, factors.right, new.rows)
+
+
+@spliced
+def _absorb(state: State, rule: int, block: Block, alphas: Array) -> None:
+    """Θ ← the best rank k of Θ + Eᵀ diag(α) Δ."""
+    rows = np.empty(len(block.features), np.int64)
+    warm(state.factors, block.features, rows)
+    new, best, growth = _best_rank_k(state, rule, block, rows, alphas)
+    _move_factors(state.factors, block, rows, new, best)
+    cool(state.factors)
+    for i in range(len(best.energy)):
+        state.energy[i] = best.energy[i]
     state.totals[RISK] *= growth
-    state.totals[DROPPED] += dropped
+    state.totals[DROPPED] += best.dropped
 
 
 @kernel
-def learn_low_rank(
-    state: State,
-    alphas: Array,
-    each_step: bool | None,
-    stream: Stream,
-    first: int,
-    size: int,
-    trace: Trace,
-    local: Indices,
-) -> tuple[int, Trace]:
-    """Absorb whole blocks from step `first`, until a check is due or the numbers overflow."""
-    while first + size <= len(stream.decay):
+def learn_low_rank(state: State, rule: int, alphas: Array, blocks: Blocks, done: int) -> int:
+    """Absorb the blocks after `done` steps, until a check is due or the numbers overflow.
+
+    Returns the steps now done.
+    """
+    b = len(alphas) // len(blocks)
+    while done < len(alphas):
         started = nanoseconds()
-        block = cut_block(stream, first, first + size, trace, local)
-        _absorb(state, block, alphas[first:], each_step)
-        first, trace = first + size, carry_trace(block)
+        _absorb(state, rule, blocks[done // b], alphas[done:])
+        done += b
         octaves = np.log2(max(nanoseconds() - started, 1))
         state.latencies[min(int(BINS_PER_OCTAVE * octaves), len(state.latencies) - 1)] += 1
         if state.totals[RISK] > RISK_LIMIT or np.isnan(state.energy[0]):
             break
-    return first, trace
+    return done

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sr.arrays import Array, Indices
-from sr.kernels.compiler import kernel
+from sr.kernels.compiler import in_place, inner, kernel
 
 
 class Rows(NamedTuple):
@@ -31,3 +31,29 @@ def compress(dense: Array) -> Rows:
             count += dense[t, j] != 0.0
         start[t + 1] = count
     return Rows(start, column[:count], value[:count])
+
+
+@in_place
+def unpack(rows: Rows, t: int, scale: float, out: Array) -> None:
+    """out += scale·rows[t]."""
+    # Unsigned indices spare numba its test for negative ones.
+    for i in range(np.uint64(rows.start[t]), np.uint64(rows.start[t + 1])):
+        out[np.uint64(rows.column[i])] += scale * rows.value[i]
+
+
+@inner
+def transpose(rows: Rows, columns: int) -> Rows:
+    """By a counting sort, which leaves each new row in order."""
+    size = len(rows.value)
+    start, column, value = np.zeros(columns + 2, np.int64), np.empty(size, np.int64), np.empty(size)
+    for j in rows.column:
+        start[np.uint64(j + 2)] += 1
+    for j in range(columns):
+        start[j + 2] += start[j + 1]
+    for t in range(len(rows.start) - 1):
+        for i in range(np.uint64(rows.start[t]), np.uint64(rows.start[t + 1])):
+            j = np.uint64(rows.column[i] + 1)
+            place = np.uint64(start[j])
+            column[place], value[place] = t, rows.value[i]
+            start[j] += 1
+    return Rows(start[:-1], column, value)

@@ -1,7 +1,7 @@
 """A sparse matrix times some rows of a dense one, summed in vector registers.
 
 numba vectorises only an innermost loop, which would take each sum through memory once a term.
-So the sum itself is written as LLVM vector code, which LLVM fits to the processor.
+So the product is written as LLVM vector code, which LLVM fits to the processor.
 """
 
 from typing import Any
@@ -10,69 +10,71 @@ import numpy as np
 from llvmlite import ir
 
 from sr.arrays import Array, Indices
-from sr.kernels.compiler import kernel
+from sr.kernels.compiler import in_place, kernel
 from sr.kernels.internals import for_range, procedure, stack_slot
 from sr.kernels.rows import Rows
+from sr.kernels.vectors import aligned_zeros
 
-_SPANS = (1, 2, 4, 8, 16, 32, 64)  # entries summed at a time
-_WIDEST = _SPANS[-1]
+_SPANS = (32, 16, 8, 4, 2, 1)  # columns summed at a time; more would not fit AVX2's registers
 _INT32 = ir.IntType(32)
 
 
-def _spread(code: Any, value: Any, span: int) -> Any:
-    one = code.insert_element(ir.VectorType(value.type, span)(None), value, _INT32(0))
-    return code.shuffle_vector(one, one, ir.VectorType(_INT32, span)(None))
+def add_multiple(code: Any, total: Any, weight: Any, vector: Any) -> Any:
+    """LLVM code for total + weight·vector."""
+    one = code.insert_element(vector.type(None), weight, _INT32(0))
+    spread = code.shuffle_vector(one, one, ir.VectorType(_INT32, vector.type.count)(None))
+    return code.fadd(total, code.fmul(spread, vector, flags=["contract"]), flags=["contract"])
 
 
-def _emit_sum(code: Any, span: int, values: list[Any]) -> None:
-    out, to, x, at, done, starts, weights, first, last = values
-    vector, lanes = ir.VectorType(ir.DoubleType(), span), ir.VectorType(done.type, span)
+def _emit_strips(code: Any, span: int, at: Any, strips: Any, values: list[Any]) -> None:
+    """The product on `strips` runs of `span` columns, from column `at`."""
+    count, start, column, value, x, x_rows, x_step, out, out_rows, out_step = values
+    vector = ir.VectorType(ir.DoubleType(), span)
 
-    def run_of(memory: Any, start: Any) -> Any:
-        return code.bitcast(code.gep(memory, [code.add(start, at)]), vector.as_pointer())
+    def entry(array: Any, index: Any) -> Any:
+        return code.load(code.gep(array, [index]))
 
-    total = stack_slot(code, vector(None))
-    with for_range(code, last, first) as j:
-        start, weight = (code.load(code.gep(array, [j.index])) for array in (starts, weights))
-        term = code.load(run_of(x, start), align=8)
-        term = code.fmul(_spread(code, weight, span), term, flags=["contract"])
-        code.store(code.fadd(code.load(total), term, flags=["contract"]), total)
-    fresh = code.icmp_signed(">=", lanes(list(range(span))), _spread(code, done, span))
-    change = code.select(fresh, code.load(total), vector(None))
-    code.store(code.fadd(code.load(run_of(out, to), align=8), change), run_of(out, to), align=8)
+    def strip(matrix: Any, row: Any, step: Any, number: Any) -> Any:
+        first = code.gep(matrix, [code.add(at, code.mul(number, at.type(span)))])
+        return code.bitcast(code.gep(first, [code.mul(row, step)]), vector.as_pointer())
+
+    with for_range(code, count) as i:
+        first, last = entry(start, i.index), entry(start, code.add(i.index, count.type(1)))
+        row = entry(out_rows, i.index)
+        with for_range(code, strips) as s:
+            target = strip(out, row, out_step, s.index)
+            total = stack_slot(code, code.load(target, align=8))
+            with for_range(code, last, first) as j:
+                source = strip(x, entry(x_rows, entry(column, j.index)), x_step, s.index)
+                weight, term = entry(value, j.index), code.load(source, align=8)
+                code.store(add_multiple(code, code.load(total), weight, term), total)
+            code.store(code.load(total), target, align=8)
 
 
 @procedure
-def _add_sum(code: Any, values: list[Any]) -> None:
-    """`_add_sum(span, out, to, x, at, done, starts, weights, first, last)`. On flat memory,
+def _add_product(code: Any, values: list[Any]) -> None:
+    """Cover the width, the first argument, with strips, the widest first."""
+    width, *rest = values
+    at = width.type(0)
+    for span in _SPANS:
+        strips = code.udiv(code.sub(width, at), width.type(span))
+        with code.if_then(code.icmp_signed(">", strips, width.type(0))):
+            _emit_strips(code, span, at, strips, rest)
+        at = code.add(at, code.mul(strips, width.type(span)))
 
-        out[to + at + c] += weights[j] · x[starts[j] + at + c]
 
-    for first ≤ j < last and done ≤ c < span.
-    """
-    span, *rest = values
-    for choice in _SPANS:
-        with code.if_then(code.icmp_signed("==", span, span.type(choice))):
-            _emit_sum(code, choice, rest)
+@in_place
+def add_sparse_product(a: Rows, x: Array, x_rows: Indices, out: Array, out_rows: Indices) -> None:
+    """out[out_rows] += a[:len(out_rows)] @ x[x_rows]. Rows of `x` and `out` are contiguous."""
+    _add_product(
+        x.shape[1], len(out_rows), a.start, a.column, a.value,
+        x, x_rows, x.strides[0] // 8, out, out_rows, out.strides[0] // 8,
+    )  # fmt: skip
 
 
 @kernel
-def add_sparse_product(a: Rows, x: Array, x_rows: Indices, out: Array, out_rows: Indices) -> None:
-    """out[out_rows] += a @ x[x_rows]. Each row of `x` and `out` must be contiguous."""
-    start, column, value = a
-    starts, width, span = np.empty(len(column), np.int64), x.shape[1], 1
-    for j in range(len(column)):
-        starts[j] = x_rows[np.uint64(column[j])] * (x.strides[0] // 8)
-    while span < width % _WIDEST and 2 * span <= width:
-        span *= 2
-    for i in range(len(out_rows)):
-        to, first, last, c = out_rows[i] * (out.strides[0] // 8), start[i], start[i + 1], 0
-        if first == last:
-            continue
-        while c + _WIDEST <= width:
-            _add_sum(_WIDEST, out, to, x, c, 0, starts, value, first, last)
-            c += _WIDEST
-        while c < width:
-            at = min(c, width - span)  # the last span overlaps the one before it
-            _add_sum(span, out, to, x, at, c - at, starts, value, first, last)
-            c += span
+def sparse_product(a: Rows, x: Array) -> Array:
+    """a @ x."""
+    out: Array = aligned_zeros(len(a.start) - 1, x.shape[1])
+    add_sparse_product(a, x, np.arange(len(x)), out, np.arange(len(out)))
+    return out

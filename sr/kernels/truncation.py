@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sr.arrays import Array
+from sr.arrays import Array, Indices
 from sr.kernels.block import solve_errors
-from sr.kernels.compiler import inner
+from sr.kernels.compiler import in_place, inner
 from sr.kernels.native import lowest_eigenvector, multiply, product, top_eigenvectors
+from sr.kernels.rows import Rows
 from sr.kernels.vectors import ZERO, add_row, dot, paste, project_out, scale_row, transposed
 
 
@@ -21,18 +22,19 @@ class Coordinates(NamedTuple):
     phi: Array  # (b, k + r): Φ[V, Q]
     diff_left: Array  # (b, k): DW
     trace_left: Array  # (b, k): EW
-    trace_diff: Array  # (b, b): EDᵀ
+    coupling: Rows  # (b, b): DEᵀ below its diagonal
     trace_trace: Array  # (b, b): EEᵀ
+    every: Indices  # 0 to b
 
 
 class Truncation(NamedTuple):
-    left: Array
+    left: Array  # its last row is spare, for `credit`
     right: Array
     energy: Array  # (k,): σ², rising; NaN after an overflow, or a failure in LAPACK
     dropped: float
 
 
-@inner
+@in_place
 def _overflowed(gram: Array) -> bool:
     total = 0.0
     for i in range(len(gram)):
@@ -65,7 +67,7 @@ def truncate_once(energy: Array, block: Coordinates, alphas: Array) -> Truncatio
     paste(errors, block.phi)
     for t in range(b):
         add_row(errors, t, 1.0, block.diff_left, t)
-    solve_errors(block.trace_diff, alphas, errors)
+    solve_errors(block.coupling, alphas, errors, block.every)
 
     half = np.zeros((b, width))  # MᵀM = Σ² + HᵀC + CᵀH with H = [EW, 0] + EEᵀC/2
     paste(half, block.trace_left)
@@ -78,9 +80,9 @@ def truncate_once(energy: Array, block: Coordinates, alphas: Array) -> Truncatio
         gram[i, i] += energy[i]
 
     right, energy, dropped = _principal_axes(gram, k)
-    left = np.empty((k + b, k))
+    left = np.empty((k + b + 1, k))
     paste(left, right[:k])
-    multiply(errors, right, left[k:], 1.0, 0.0)
+    multiply(errors, right, left[k : k + b], 1.0, 0.0)
     return Truncation(left, right, energy, dropped)
 
 
@@ -115,14 +117,23 @@ def _drop_weakest(gram: Array, left: Array, right: Array) -> float:
 def truncate_each_step(energy: Array, block: Coordinates, alphas: Array) -> Truncation:
     """The incremental rule. A step adds at most one direction, so only the weakest is sought.
 
-    Rows of `left` and `right` are the current factors' columns, with a spare for the newcomer.
+    With Θ = WVᵀ and G = WᵀW, step t does:
+
+        q = (φ − VVᵀφ) / ρ, of unit length                    the newcomer
+        c = αₜ [Vᵀφ + Wᵀd; ρ]                                 `error`, (k + 1,): αₜδ in [V, q]
+        W ← [W, 0] + ecᵀ        V ← [V, q]
+        G ← G + pcᵀ + cpᵀ + |e|² ccᵀ, with p = [Wᵀe; 0]       `reach`, (k + 1,)
+
+    and then drops G's lowest eigenvector. G is made diagonal once, after the last step.
+    Rows of `left`, (k + 1, k + b + 1), and `right`, (k + 1, k + r), are the columns of W and V in
+    the block's coordinates, with a spare for the newcomer.
     """
     (b, width), k = block.phi.shape, len(energy)
-    left, right = np.zeros((k + 1, k + b)), np.zeros((k + 1, width))
+    left, right = np.zeros((k + 1, k + b + 1)), np.zeros((k + 1, width))
     gram, error, reach = np.zeros((k + 1, k + 1)), np.empty(k + 1), np.zeros(k + 1)
     for i in range(k):
         left[i, i], right[i, i], gram[i, i] = 1.0, 1.0, energy[i]
-    diff_trace, dropped = transposed(block.trace_diff), 0.0
+    (start, _, coupling), dropped = block.coupling, 0.0
 
     for t in range(b):
         phi, spare = block.phi[t], right[k]
@@ -136,8 +147,8 @@ def truncate_each_step(energy: Array, block: Coordinates, alphas: Array) -> Trun
         scale_row(left, k, 0.0)
         error[k] = alphas[t] * length if grows else 0.0
         for i in range(k):
-            old, new = left[i, :k], left[i, k:]
-            drift = dot(old, block.diff_left[t]) + dot(new, diff_trace[t])
+            old, new = left[i, :k], left[i, k : k + b]
+            drift = dot(old, block.diff_left[t]) + dot(new[:t], coupling[start[t] :])
             error[i] = alphas[t] * (dot(right[i], phi) + drift)
             reach[i] = dot(old, block.trace_left[t]) + dot(new, block.trace_trace[t])
             gram[i, k] = gram[k, i] = 0.0

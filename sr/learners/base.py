@@ -1,17 +1,18 @@
 """What the learners share: the public interface, and the queue that cuts a stream into blocks."""
 
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from sr import checks
 from sr.arrays import Array, Indices, Matrix
-from sr.kernels.block import Stream, Trace, cut_block, traces
-from sr.kernels.dense import error_weights
+from sr.kernels.block import Blocks, Stream, Trace
+from sr.kernels.cutting import cut_blocks
+from sr.kernels.dense import write_out
 from sr.kernels.rows import Rows
 from sr.learners.inputs import as_matrix, as_stream, as_transitions, join, tail
 
@@ -24,6 +25,8 @@ class BlockLearner(ABC):
     Steps that do not yet fill a block wait in a queue. Predictions take them into account
     without consuming them, so how a stream is cut into calls cannot change any result.
     """
+
+    _needs_overlaps = False
 
     def __init__(self, n_features: int, gamma: float, lambda_: float, block: int) -> None:
         self.n_features = checks.count("n_features", n_features)
@@ -49,17 +52,7 @@ class BlockLearner(ABC):
         Termination ends the sum of future features; truncation, as by a time limit, does not.
         Both clear the trace. Input that is refused leaves the learner as it was.
         """
-        parts = as_transitions(self, phi, phi_next, terminated, truncated)
-        phi, phi_next = parts[:2]
-        steps, size = phi.shape[0], (_CHUNK // (self.n_features * self._block) + 1) * self._block
-        if steps <= size or sparse.issparse(phi) or sparse.issparse(phi_next):
-            self._feed(as_stream(*parts))
-            return
-        ones = np.ones(self.n_features)
-        if not np.isfinite(phi @ ones + phi_next @ ones).all():  # before any chunk is learned
-            raise ValueError("phi or phi_next holds NaN or infinity")
-        for first in range(0, steps, size):
-            self._feed(as_stream(*(part[first : first + size] for part in parts)))
+        update_group([self], phi, phi_next, terminated, truncated)
 
     def predict(self, phi: Matrix) -> Array:
         """The successor features φᵀΘ, (states, n)."""
@@ -101,23 +94,15 @@ class BlockLearner(ABC):
         """Measurements of the learner itself, by metric name."""
 
     @abstractmethod
-    def _learn(self, stream: Stream) -> None:
-        """Consume the stream's whole blocks, and update `_trace`."""
+    def _learn(self, blocks: Blocks, steps: range) -> None:
+        """Learn from blocks that hold these steps, counted from the learner's first."""
 
     @abstractmethod
     def _apply(self, phi: Matrix, weights: Array | None) -> Array:
         """φᵀΘ, times `weights` if there are any."""
 
-    def _feed(self, arrived: Stream) -> None:
-        self._queue.append(arrived)
-        self._queued += len(arrived.decay)
-        self.steps += len(arrived.decay)
-        self._memo = None
-        if self._queued >= self._block:
-            stream = join(self._queue)
-            self._learn(stream)
-            self._queued %= self._block
-            self._queue = [tail(stream, len(stream.decay) - self._queued)] if self._queued else []
+    def _cut(self, stream: Stream, first: int, size: int) -> tuple[Blocks, int, Trace]:
+        return cut_blocks(stream, first, size, self._trace, self._local, self._needs_overlaps)
 
     def _waiting(self) -> Stream | None:
         """The steps in the queue."""
@@ -126,19 +111,77 @@ class BlockLearner(ABC):
         self._queue = [join(self._queue)]
         return self._queue[0]
 
+    def _waiting_block(self) -> tuple[Blocks, range] | None:
+        """The steps in the queue as one short block, in the form that `_learn` takes."""
+        if (stream := self._waiting()) is None:
+            return None
+        blocks, _, _ = self._cut(stream, 0, self._queued)
+        return blocks, range(self.steps - self._queued, self.steps)
+
     def _waiting_update(
-        self, alphas: Array, times_theta: Callable[[Indices, Array], Array]
+        self, alphas: Callable[[range], Array], times_theta: Callable[[Indices, Array], Array]
     ) -> tuple[Array, Array]:
-        """What the queued steps add to Θ₀, as ABᵀ with A = Eᵀ and B = αΔᵀ.
+        """What the queued steps add to Θ₀, as ABᵀ with B = (Φ + DΘ₀)ᵀ.
 
         `times_theta(rows, x)` is x @ Θ₀[rows].
         """
-        stream = self._waiting()
-        if stream is None:
+        if (waiting := self._waiting_block()) is None:
             return np.zeros((self.n_features, 0)), np.zeros((self.n_features, 0))
-        block = cut_block(stream, 0, len(stream.decay), self._trace, self._local)
-        a = np.zeros((self.n_features, len(block.decay)))
-        a[block.features] = traces(block.decay, block.sources).T
-        errors = times_theta(block.features, block.diff)
-        errors[:, block.features] += block.sources[:-1]
-        return a, errors.T @ error_weights(block, alphas).T
+        blocks, steps = waiting
+        a, near, phi, diff = write_out(blocks, alphas(steps), self.n_features)
+        errors = times_theta(near, diff)
+        errors[:, near] += phi
+        return a, errors.T
+
+
+def update_group(
+    learners: Sequence[BlockLearner],
+    phi: Matrix,
+    phi_next: Matrix,
+    terminated: ArrayLike,
+    truncated: ArrayLike | None,
+) -> list[float]:
+    """Update learners that share their past. Returns the CPU seconds that were each one's own."""
+    leader, seconds = learners[0], [0.0] * len(learners)
+    parts = as_transitions(leader, phi, phi_next, terminated, truncated)
+    for stream in _pieces(parts, leader._block):
+        leader._queue.append(stream)
+        leader._queued += len(stream.decay)
+        leader.steps += len(stream.decay)
+        for blocks, steps in _whole_blocks(leader):
+            for i, learner in enumerate(learners):
+                started = time.thread_time()
+                learner._learn(blocks, steps)
+                seconds[i] += time.thread_time() - started
+    leader._memo = None
+    for other in learners[1:]:  # streams and traces are never written to, so they can be shared
+        other._queue, other._queued, other.steps = [*leader._queue], leader._queued, leader.steps
+        other._trace, other._memo = leader._trace, None
+    return seconds
+
+
+def _pieces(parts: tuple[Matrix, Matrix, Array, Array], block: int) -> Iterator[Stream]:
+    """The transitions as streams. If any is to be refused, none is given."""
+    phi, phi_next = parts[:2]
+    steps, n = phi.shape
+    size = (_CHUNK // (n * block) + 1) * block
+    if steps <= size or not (isinstance(phi, np.ndarray) and isinstance(phi_next, np.ndarray)):
+        yield as_stream(*parts)
+        return
+    if not np.isfinite(phi @ np.ones(n) + phi_next @ np.ones(n)).all():
+        raise ValueError("phi or phi_next holds NaN or infinity")
+    for first in range(0, steps, size):
+        yield as_stream(*(part[first : first + size] for part in parts))
+
+
+def _whole_blocks(learner: BlockLearner) -> Iterator[tuple[Blocks, range]]:
+    """Take the whole blocks out of a learner's queue, a batch at a time."""
+    size, count = learner._block, learner._queued
+    if count < size:
+        return
+    stream, before, first = join(learner._queue), learner.steps - count, 0
+    while first + size <= count:
+        blocks, last, trace = learner._cut(stream, first, size)
+        yield blocks, range(before + first, before + last)
+        first, learner._trace = last, trace
+    learner._queue, learner._queued = [tail(stream, first)] if first < count else [], count - first

@@ -4,14 +4,14 @@ from typing import Any
 
 from sr import checks
 from sr.arrays import Array, Matrix
-from sr.kernels.block import Stream
+from sr.kernels.block import Blocks
 from sr.kernels.dense import learn_dense
 from sr.kernels.vectors import aligned_zeros
 from sr.learners.base import BlockLearner
 from sr.learners.inputs import Multiplier
 from sr.learners.step_sizes import checked_half_life, step_sizes
 
-_BLOCK = 16
+_BLOCK = 24
 
 
 class DenseSR(BlockLearner):
@@ -44,18 +44,15 @@ class DenseSR(BlockLearner):
         super().set_state(state)
         self._theta[:] = state["theta"]
 
-    def _alphas(self) -> Array:
-        """The step sizes of the queued steps."""
-        return step_sizes(self.alpha, self.half_life, self.steps - self._queued, self._queued)
+    def _alphas(self, steps: range) -> Array:
+        return step_sizes(self.alpha, self.half_life, steps)
 
-    def _learn(self, stream: Stream) -> None:
-        self._trace = learn_dense(
-            self._theta, self._alphas(), stream, _BLOCK, self._trace, self._local
-        )
+    def _learn(self, blocks: Blocks, steps: range) -> None:
+        learn_dense(self._theta, self._alphas(steps), blocks)
 
     def _apply(self, phi: Matrix, weights: Array | None) -> Array:
         if self._memo is None:
-            self._memo = self._waiting_update(self._alphas(), lambda rows, x: x @ self._theta[rows])
+            self._memo = self._waiting_update(self._alphas, lambda rows, x: x @ self._theta[rows])
         theta, a, b = self._theta, self._memo[0], self._memo[1].T
         if weights is not None:
             theta, b = theta @ weights, b @ weights

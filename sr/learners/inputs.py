@@ -10,8 +10,7 @@ from scipy import sparse
 from sr.arrays import Array, Flags, Matrix
 from sr.kernels.block import Stream
 from sr.kernels.rows import Rows, compress
-from sr.kernels.sparse import add_sparse_product
-from sr.kernels.vectors import aligned_zeros
+from sr.kernels.sparse import sparse_product
 
 
 def as_matrix(name: str, phi: Matrix, n_features: int) -> Matrix:
@@ -79,16 +78,14 @@ class Multiplier:
         self._phi = phi if isinstance(phi, np.ndarray) else as_rows("phi", phi)
 
     def __matmul__(self, matrix: Array) -> Array:
-        states, features = self._shape
+        features = self._shape[1]
         if len(matrix) != features:
             raise ValueError(f"a factor has {len(matrix)} rows; expected {features}")
         if isinstance(self._phi, np.ndarray):
             return np.asarray(self._phi @ matrix)
         matrix = np.ascontiguousarray(matrix, np.float64).view()
         matrix.flags.writeable = False  # as factors are, so that numba compiles for one type
-        out: Array = aligned_zeros(states, matrix.shape[1])
-        add_sparse_product(self._phi, matrix, np.arange(features), out, np.arange(states))
-        return out
+        return sparse_product(self._phi, matrix)
 
 
 def join(streams: Sequence[Stream]) -> Stream:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from sr.arrays import Array, Indices, Matrix
-from sr.kernels.block import Stream
+from sr.kernels.block import Blocks
 from sr.kernels.dense import accumulate_sums
 from sr.learners.base import BlockLearner
 from sr.learners.inputs import Multiplier
@@ -34,15 +34,15 @@ class LeastSquaresSR(BlockLearner):
         super().set_state(state)
         self._sums[:] = state["sums"]
 
-    def _learn(self, stream: Stream) -> None:
-        self._trace = accumulate_sums(self._sums, stream, _BLOCK, self._trace, self._local)
+    def _learn(self, blocks: Blocks, steps: range) -> None:
+        accumulate_sums(self._sums, blocks)
 
     def _solve(self) -> tuple[Indices, Array]:
         """The visited features, and Θ on them."""
         sums = self._sums
-        if (stream := self._waiting()) is not None:
+        if (waiting := self._waiting_block()) is not None:
             sums = sums.copy()
-            accumulate_sums(sums, stream, len(stream.decay), self._trace, self._local)
+            accumulate_sums(sums, waiting[0])
         seen = np.flatnonzero(sums.any(axis=(0, 1)) | sums.any(axis=(0, 2)))
         target, drift = (side[np.ix_(seen, seen)] for side in sums)
         return seen, linalg.lstsq(-drift, target, cond=_CUTOFF, lapack_driver="gelsy")[0]

@@ -8,8 +8,8 @@ import numpy as np
 
 from sr import checks
 from sr.arrays import Array, Matrix
-from sr.kernels.block import Stream, Trace
-from sr.kernels.low_rank import learn_low_rank
+from sr.kernels.block import Blocks
+from sr.kernels.low_rank import DEFERRED, INCREMENTAL, learn_low_rank
 from sr.kernels.vectors import aligned_zeros
 from sr.learners import svd_state
 from sr.learners.base import BlockLearner
@@ -22,7 +22,8 @@ DRIFT_LIMIT = 1e-10
 class LowRankSR(BlockLearner):
     """TD(λ) on Θ = UΣVᵀ, cut back to its best rank k as a subclass decides."""
 
-    _each_step: bool
+    _needs_overlaps = True
+    _rule: int
 
     def __init__(
         self,
@@ -62,13 +63,14 @@ class LowRankSR(BlockLearner):
         # deepcopy takes these as already copied, and copies what a subclass has added.
         ready = {id(self._state): svd_state.duplicate(self._state), id(self._queue): []}
         twin = copy.deepcopy(self, {**ready, id(self._memo): None})
-        twin._learn_blocks(stream, len(stream.decay))
+        blocks, count, twin._trace = self._cut(stream, 0, self._queued)
+        twin._learn(blocks, range(self.steps - count, self.steps))
         twin._queued = 0
         twin._state.latencies[:] = self._state.latencies  # a short block's time is not typical
         return twin
 
     def diagnostics(self) -> dict[str, float]:
-        updates_per_block = self._block if self._each_step else 1
+        updates_per_block = self._block if self._rule == INCREMENTAL else 1
         return {
             "memory_mb": svd_state.size(self._state) / 1e6,
             "repairs": self.repairs,
@@ -88,25 +90,13 @@ class LowRankSR(BlockLearner):
     def _current_factors(self) -> tuple[Array, Array]:
         """The factors with the queued steps in them."""
 
-    def _alphas(self) -> Array:
-        """The step sizes of the queued steps."""
-        return step_sizes(self.alpha, self.half_life, self.steps - self._queued, self._queued)
+    def _alphas(self, steps: range) -> Array:
+        return step_sizes(self.alpha, self.half_life, steps)
 
-    def _absorb(
-        self, state: svd_state.State, stream: Stream, first: int, size: int
-    ) -> tuple[int, Trace]:
-        each_step = self._each_step or None
-        return learn_low_rank(
-            state, self._alphas(), each_step, stream, first, size, self._trace, self._local
-        )
-
-    def _learn(self, stream: Stream) -> None:
-        self._learn_blocks(stream, self._block)
-
-    def _learn_blocks(self, stream: Stream, size: int) -> None:
-        state, first = self._state, 0
-        while first + size <= len(stream.decay) and not svd_state.overflowed(state):
-            first, self._trace = self._absorb(state, stream, first, size)
+    def _learn(self, blocks: Blocks, steps: range) -> None:
+        state, alphas, done = self._state, self._alphas(steps), 0
+        while done < len(steps) and not svd_state.overflowed(state):
+            done = learn_low_rank(state, self._rule, alphas, blocks, done)
             if svd_state.take_check(state) and self.repair and svd_state.drift(state) > DRIFT_LIMIT:
                 svd_state.orthogonalise(state)
                 self.repairs += 1
@@ -129,7 +119,7 @@ class DeferredSR(LowRankSR):
     `buffer` columns are full: O(nk) a step, amortised, with the default buffer of `rank`.
     """
 
-    _each_step = False
+    _rule = DEFERRED
 
     def __init__(
         self,
@@ -154,14 +144,14 @@ class DeferredSR(LowRankSR):
         w, v = svd_state.in_feature_order(self._state)
         if not self._queued:
             return w, v
-        a, b = self._waiting_update(self._alphas(), lambda rows, x: (x @ w[rows]) @ v.T)
+        a, b = self._waiting_update(self._alphas, lambda rows, x: (x @ w[rows]) @ v.T)
         return _side_by_side(w, a), _side_by_side(v, b)
 
 
 class IncrementalSR(LowRankSR):
     """Θ = UΣVᵀ, cut back to rank k after every step: O(k³ + nk) a step, amortised."""
 
-    _each_step = True
+    _rule = INCREMENTAL
 
     def __init__(
         self,
@@ -176,8 +166,4 @@ class IncrementalSR(LowRankSR):
         super().__init__(n_features, rank, gamma, lambda_, alpha, max(rank, 16), repair, half_life)
 
     def _current_factors(self) -> tuple[Array, Array]:
-        state = self._state
-        if (stream := self._waiting()) is not None and not svd_state.overflowed(state):
-            state = svd_state.duplicate(state)
-            self._absorb(state, stream, 0, len(stream.decay))
-        return svd_state.in_feature_order(state)
+        return svd_state.in_feature_order(self.settled()._state)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from sr.arrays import Matrix
-from sr.learners.base import BlockLearner
+from sr.learners.base import BlockLearner, update_group
 from sr.learners.low_rank import LowRankSR
 
 
@@ -25,12 +25,27 @@ def learn_together(
     The learners are of one bundled class, differ only in `alpha` and `half_life`, and have seen
     the same steps. Each ends up exactly as its own `update` would leave it.
     """
-    seconds = []
-    for learner in learners:
-        started = time.thread_time()
-        learner.update(phi, phi_next, terminated, truncated)
-        seconds.append(time.thread_time() - started)
-    return seconds
+    started = time.thread_time()
+    if not learners:
+        return []
+    _check_group(learners)
+    own = update_group(learners, phi, phi_next, terminated, truncated)
+    shared = max(time.thread_time() - started - sum(own), 0.0)
+    return [shared + seconds for seconds in own]
+
+
+def _check_group(learners: Sequence[BlockLearner]) -> None:
+    def shared(x: BlockLearner) -> tuple[object, ...]:
+        trace = [part.tobytes() for part in x._trace]
+        return type(x), x.n_features, x.gamma, x.lambda_, x._block, x.steps, x._queued, trace
+
+    kind, common = type(learners[0]), shared(learners[0])
+    if kind.update is not BlockLearner.update:
+        raise TypeError(f"{kind.__name__} has an update of its own, so it must learn alone")
+    if len({id(learner) for learner in learners}) < len(learners):
+        raise ValueError("a learner is in the group twice")
+    if any(shared(learner) != common for learner in learners[1:]):
+        raise ValueError("a group must differ only in alpha and half_life, and share its past")
 
 
 def warm_up(kind: type[BlockLearner]) -> None:

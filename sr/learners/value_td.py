@@ -6,9 +6,12 @@ from numpy.typing import ArrayLike
 from sr import checks
 from sr.arrays import Array, Matrix
 from sr.kernels.block import Trace
+from sr.kernels.cutting import cut_blocks
 from sr.kernels.dense import learn_values
 from sr.learners.inputs import as_stream, as_transitions
 from sr.learners.step_sizes import checked_half_life, step_sizes
+
+_BLOCK = 16
 
 
 class ValueTD:
@@ -50,8 +53,15 @@ class ValueTD:
             raise ValueError(f"rewards has shape {paid.shape}; expected {expected}")
         weights = self.weights.reshape(self.n_features, -1)
         paid = paid.reshape(len(paid), weights.shape[1])
-        alphas = step_sizes(self.alpha, self.half_life, self.steps, len(paid))
-        self._trace = learn_values(weights, alphas, stream, paid, self._trace, self._local)
+        alphas = step_sizes(self.alpha, self.half_life, range(self.steps, self.steps + len(paid)))
+        first = 0
+        while first < len(paid):
+            size = min(_BLOCK, len(paid) - first)
+            blocks, last, self._trace = cut_blocks(
+                stream, first, size, self._trace, self._local, False
+            )
+            learn_values(weights, alphas[first:last], blocks, paid[first:last])
+            first = last
         self.steps += len(paid)
 
 

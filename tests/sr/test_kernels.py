@@ -19,6 +19,9 @@ def from_python(function):
     return numba.njit(lambda *arguments: function(*arguments))
 
 
+add_product = from_python(add_sparse_product)
+
+
 @pytest.mark.parametrize("width", [*range(10), 15, 16, 17, 33, 63, 64, 65, 100, 128, 191])
 def test_the_sparse_product_matches_numpy_and_touches_nothing_else(width):
     rng = np.random.default_rng(width)
@@ -29,7 +32,7 @@ def test_the_sparse_product_matches_numpy_and_touches_nothing_else(width):
     x[x_rows, 1:-2] = rng.normal(size=(9, width))
     expected = out.copy()
     expected[out_rows, 2:-3] += a @ x[x_rows, 1:-2]
-    add_sparse_product(compress(a), x[:, 1:-2], x_rows, out[:, 2:-3], out_rows)
+    add_product(compress(a), x[:, 1:-2], x_rows, out[:, 2:-3], out_rows)
     np.testing.assert_allclose(out, expected, rtol=0, atol=1e-13)
 
 
