@@ -4,14 +4,12 @@ import numpy as np
 
 from sr.arrays import Array, Indices
 from sr.kernels.block import Block, Blocks, credit, solve_errors
-from sr.kernels.compiler import in_place, kernel
+from sr.kernels.compiler import kernel, spliced
 from sr.kernels.operators import add_product, read_row, written_out
 from sr.kernels.vectors import aligned_zeros, clear, paste
 
-_PANEL = 1024  # columns of Θ updated at a time, so that their errors stay in cache
 
-
-@in_place
+@spliced
 def _td_update(theta: Array, alphas: Array, block: Block, x: Array) -> None:
     """Θ += Eᵀ diag(α)(I − N)⁻¹(X + DΘ), for signals X in x[:b]. Overwrites x, (b + 1, c)."""
     add_product(block.diff, theta, block.features, x, block.every[:-1])
@@ -24,16 +22,12 @@ def _td_update(theta: Array, alphas: Array, block: Block, x: Array) -> None:
 def learn_dense(theta: Array, alphas: Array, blocks: Blocks) -> None:
     """TD(λ) with Φ as the signals, on Θ, (n, n)."""
     b = len(alphas) // len(blocks)
-    # Rows that are an odd number of cache lines apart do not evict each other.
-    work = aligned_zeros(b + 1, (min(len(theta), _PANEL) + 7) // 16 * 16 + 8)
+    work = aligned_zeros(b + 1, len(theta))
     for i, block in enumerate(blocks):
-        for edge in range(0, len(theta), _PANEL):
-            panel = theta[:, edge : edge + _PANEL]
-            clear(work)
-            for j in range(block.near):
-                if edge <= block.features[j] < edge + _PANEL:
-                    read_row(block.columns, j, 1.0, work[:, block.features[j] - edge])
-            _td_update(panel, alphas[i * b :], block, work[:, : panel.shape[1]])
+        clear(work)
+        for j in range(block.near):
+            read_row(block.columns, j, 1.0, work[:, block.features[j]])
+        _td_update(theta, alphas[i * b :], block, work)
 
 
 @kernel

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sr.arrays import Array, Indices
-from sr.kernels.compiler import in_place
+from sr.kernels.compiler import in_place, spliced
 from sr.kernels.rotation import rotate
 
 HOT, VISITED, WORK = range(3)
@@ -39,7 +39,7 @@ def _swap(factors: Factors, i: int, j: int) -> None:
         right[i, c], right[j, c] = right[j, c], right[i, c]
 
 
-@in_place
+@spliced
 def _catch_up(factors: Factors, first: int, last: int) -> None:
     if factors.marks[WORK] > 0:
         for side in (factors.left, factors.right):
@@ -62,7 +62,7 @@ def warm(factors: Factors, features: Indices, rows: Indices) -> None:
     _catch_up(factors, first, marks[HOT])
 
 
-@in_place
+@spliced
 def rotate_hot(factors: Factors, left: Array, right: Array, needed: int) -> None:
     """W ← W @ left and V ← V @ right, for a block that uses `needed` of the hot rows."""
     hot = factors.marks[HOT]

@@ -1,6 +1,7 @@
 """The block loop of the low-rank learners, which keep Θ = WVᵀ with W = UΣ."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,11 +15,12 @@ from sr.kernels.operators import add_product
 from sr.kernels.truncation import Coordinates, Truncation, truncate_each_step, truncate_once
 from sr.kernels.vectors import add_row, clear, dot, paste
 
-DEFERRED, INCREMENTAL = range(2)  # the rules: cut back to rank k once a block, or at every step
 DROPPED, RISK = range(2)
 RISK_LIMIT = 1e3  # how far rounding errors in V may have grown before they are measured
 _RISK_PER_BLOCK = 1.03  # so that they are measured every 230 blocks in any case
 BINS_PER_OCTAVE = 32
+
+Rule: TypeAlias = Callable[[Array, Coordinates, Array], Truncation]
 
 
 class State(NamedTuple):
@@ -48,7 +50,7 @@ def _project(factors: Factors, block: Block, rows: Indices, out: Array) -> None:
 
 @spliced
 def _best_rank_k(
-    state: State, rule: int, block: Block, rows: Indices, alphas: Array
+    state: State, truncate: Rule, block: Block, rows: Indices, alphas: Array
 ) -> tuple[Directions, Truncation, float]:
     """The block's new directions, the new factors' coefficients, and their `_growth`.
 
@@ -68,10 +70,7 @@ def _best_rank_k(
         small = Coordinates(
             phi, diff_left, trace_left, block.coupling, block.trace_trace, block.every
         )
-        if rule == INCREMENTAL:
-            best = truncate_each_step(state.energy, small, alphas)
-        else:
-            best = truncate_once(state.energy, small, alphas)
+        best = truncate(state.energy, small, alphas)
         express(new, best.right[:k], best.right[k:])
         growth = _growth(best.right, longest(block.overlaps))
         if growth <= RISK_LIMIT or not resolved:
@@ -97,11 +96,11 @@ def _move_factors(
 
 
 @spliced
-def _absorb(state: State, rule: int, block: Block, alphas: Array) -> None:
+def _absorb(state: State, truncate: Rule, block: Block, alphas: Array) -> None:
     """Θ ← the best rank k of Θ + Eᵀ diag(α) Δ."""
     rows = np.empty(len(block.features), np.int64)
     warm(state.factors, block.features, rows)
-    new, best, growth = _best_rank_k(state, rule, block, rows, alphas)
+    new, best, growth = _best_rank_k(state, truncate, block, rows, alphas)
     _move_factors(state.factors, block, rows, new, best)
     cool(state.factors)
     for i in range(len(best.energy)):
@@ -110,8 +109,8 @@ def _absorb(state: State, rule: int, block: Block, alphas: Array) -> None:
     state.totals[DROPPED] += best.dropped
 
 
-@kernel
-def learn_low_rank(state: State, rule: int, alphas: Array, blocks: Blocks, done: int) -> int:
+@spliced
+def _learn(state: State, truncate: Rule, alphas: Array, blocks: Blocks, done: int) -> int:
     """Absorb the blocks after `done` steps, until a check is due or the numbers overflow.
 
     Returns the steps now done.
@@ -119,10 +118,22 @@ def learn_low_rank(state: State, rule: int, alphas: Array, blocks: Blocks, done:
     b = len(alphas) // len(blocks)
     while done < len(alphas):
         started = nanoseconds()
-        _absorb(state, rule, blocks[done // b], alphas[done:])
+        _absorb(state, truncate, blocks[done // b], alphas[done:])
         done += b
         octaves = np.log2(max(nanoseconds() - started, 1))
         state.latencies[min(int(BINS_PER_OCTAVE * octaves), len(state.latencies) - 1)] += 1
         if state.totals[RISK] > RISK_LIMIT or np.isnan(state.energy[0]):
             break
     return done
+
+
+@kernel
+def learn_deferred(state: State, alphas: Array, blocks: Blocks, done: int) -> int:
+    """`_learn`, cutting back to rank k once a block."""
+    return _learn(state, truncate_once, alphas, blocks, done)
+
+
+@kernel
+def learn_incremental(state: State, alphas: Array, blocks: Blocks, done: int) -> int:
+    """`_learn`, cutting back to rank k after every step."""
+    return _learn(state, truncate_each_step, alphas, blocks, done)

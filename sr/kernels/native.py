@@ -90,13 +90,13 @@ def top_eigenvectors(gram: Array, count: int) -> tuple[Array, Array]:
     The eigenvalues are NaN if LAPACK reports a failure.
     """
     n = len(gram)
-    values, off, tau, vectors = np.empty(n), np.empty(n), np.empty(n), np.empty((n, n))
-    work, indices = np.empty(n * n + 64 * n + 4200), np.empty(5 * n + 3, np.int32)
-    info = np.zeros(3, np.int32)
-    _dsytrd(_L, n, gram, n, values, off, tau, work, len(work), info)
-    _dstedc(_I, n, values, off, vectors, n, work, len(work), indices, len(indices), info[1:])
+    space, indices = np.empty((2 * n + 128, n)), np.zeros(5 * n + 6, np.int32)
+    values, off, tau, vectors, work = space[0], space[1], space[2], space[3 : n + 3], space[n + 3 :]
+    info, indices = indices[:3], indices[3:]
+    _dsytrd(_L, n, gram, n, values, off, tau, work, work.size, info)
+    _dstedc(_I, n, values, off, vectors, n, work, work.size, indices, len(indices), info[1:])
     top = vectors[n - count :]
-    _dormtr(_L, _L, _N, n, count, gram, n, tau, top, n, work, len(work), info[2:])
+    _dormtr(_L, _L, _N, n, count, gram, n, tau, top, n, work, work.size, info[2:])
     if info[0] or info[1] or info[2]:
         values.fill(np.nan)
     return values, top

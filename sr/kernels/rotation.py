@@ -12,7 +12,7 @@ from sr.kernels.native import multiply
 from sr.kernels.sparse import add_multiple
 from sr.kernels.vectors import paste
 
-_NARROW = 8  # up to this k the matrix fits in registers, and BLAS would spend its time packing
+_NARROW = (*range(1, 9), 16)  # these k have code of their own: BLAS would spend its time packing
 _CHUNK = 192  # rows given to BLAS at a time, to stay in cache
 
 
@@ -32,9 +32,9 @@ def _emit_rotation(code: Any, k: int, count: Any, rows: Any, rotation: Any) -> N
 
 @procedure
 def _rotate_narrow(code: Any, values: list[Any]) -> None:
-    """`_rotate_narrow(k, count, rows, rotation)`, with code of its own for each k."""
+    """`_rotate_narrow(k, count, rows, rotation)`, for a k in `_NARROW`."""
     width, *rest = values
-    for k in range(1, _NARROW + 1):
+    for k in _NARROW:
         with code.if_then(code.icmp_signed("==", width, width.type(k))):
             _emit_rotation(code, k, *rest)
 
@@ -51,7 +51,7 @@ def _rotate_wide(rows: Array, rotation: Array) -> None:
 @in_place
 def rotate(rows: Array, rotation: Array) -> None:
     """rows ← rows @ rotation. Both are contiguous."""
-    if len(rotation) <= _NARROW:
+    if len(rotation) in _NARROW:
         _rotate_narrow(len(rotation), len(rows), rows, rotation)
     else:
         _rotate_wide(rows, rotation)

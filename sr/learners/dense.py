@@ -11,7 +11,7 @@ from sr.learners.base import BlockLearner
 from sr.learners.inputs import Multiplier
 from sr.learners.step_sizes import checked_half_life, step_sizes
 
-_BLOCK = 24
+_BLOCK = 25
 
 
 class DenseSR(BlockLearner):

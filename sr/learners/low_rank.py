@@ -2,6 +2,7 @@
 
 import copy
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from sr import checks
 from sr.arrays import Array, Matrix
 from sr.kernels.block import Blocks
-from sr.kernels.low_rank import DEFERRED, INCREMENTAL, learn_low_rank
+from sr.kernels.low_rank import learn_deferred, learn_incremental
 from sr.kernels.vectors import aligned_zeros
 from sr.learners import svd_state
 from sr.learners.base import BlockLearner
@@ -23,7 +24,7 @@ class LowRankSR(BlockLearner):
     """TD(λ) on Θ = UΣVᵀ, cut back to its best rank k as a subclass decides."""
 
     _needs_overlaps = True
-    _rule: int
+    _kernel: Callable[[svd_state.State, Array, Blocks, int], int]
 
     def __init__(
         self,
@@ -70,12 +71,11 @@ class LowRankSR(BlockLearner):
         return twin
 
     def diagnostics(self) -> dict[str, float]:
-        updates_per_block = self._block if self._rule == INCREMENTAL else 1
         return {
             "memory_mb": svd_state.size(self._state) / 1e6,
             "repairs": self.repairs,
             **svd_state.health(self._state),
-            **svd_state.latency(self._state, updates_per_block),
+            **svd_state.latency(self._state, self._updates_per_block()),
         }
 
     def get_state(self) -> dict[str, Any]:
@@ -90,13 +90,17 @@ class LowRankSR(BlockLearner):
     def _current_factors(self) -> tuple[Array, Array]:
         """The factors with the queued steps in them."""
 
+    @abstractmethod
+    def _updates_per_block(self) -> int:
+        """How many times a block cuts Θ back to rank k."""
+
     def _alphas(self, steps: range) -> Array:
         return step_sizes(self.alpha, self.half_life, steps)
 
     def _learn(self, blocks: Blocks, steps: range) -> None:
         state, alphas, done = self._state, self._alphas(steps), 0
         while done < len(steps) and not svd_state.overflowed(state):
-            done = learn_low_rank(state, self._rule, alphas, blocks, done)
+            done = self._kernel(state, alphas, blocks, done)
             if svd_state.take_check(state) and self.repair and svd_state.drift(state) > DRIFT_LIMIT:
                 svd_state.orthogonalise(state)
                 self.repairs += 1
@@ -119,7 +123,7 @@ class DeferredSR(LowRankSR):
     `buffer` columns are full: O(nk) a step, amortised, with the default buffer of `rank`.
     """
 
-    _rule = DEFERRED
+    _kernel = staticmethod(learn_deferred)
 
     def __init__(
         self,
@@ -140,6 +144,9 @@ class DeferredSR(LowRankSR):
         measured["memory_mb"] += 2 * 8 * self.n_features * self.buffer / 1e6  # A and B
         return measured
 
+    def _updates_per_block(self) -> int:
+        return 1
+
     def _current_factors(self) -> tuple[Array, Array]:
         w, v = svd_state.in_feature_order(self._state)
         if not self._queued:
@@ -151,7 +158,7 @@ class DeferredSR(LowRankSR):
 class IncrementalSR(LowRankSR):
     """Θ = UΣVᵀ, cut back to rank k after every step: O(k³ + nk) a step, amortised."""
 
-    _rule = INCREMENTAL
+    _kernel = staticmethod(learn_incremental)
 
     def __init__(
         self,
@@ -164,6 +171,9 @@ class IncrementalSR(LowRankSR):
         half_life: float | None = None,
     ) -> None:
         super().__init__(n_features, rank, gamma, lambda_, alpha, max(rank, 16), repair, half_life)
+
+    def _updates_per_block(self) -> int:
+        return self._block
 
     def _current_factors(self) -> tuple[Array, Array]:
         return svd_state.in_feature_order(self.settled()._state)
