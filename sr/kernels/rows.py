@@ -7,6 +7,8 @@ import numpy as np
 from sr.arrays import Array, Indices
 from sr.kernels.compiler import in_place, inner, kernel
 
+DISORDERED, OUTSIDE, NOT_FINITE = range(1, 4)
+
 
 class Rows(NamedTuple):
     """Row t has `value[start[t]:start[t + 1]]` in the columns `column[start[t]:start[t + 1]]`."""
@@ -57,3 +59,17 @@ def transpose(rows: Rows, columns: int) -> Rows:
             column[place], value[place] = t, rows.value[i]
             start[j] += 1
     return Rows(start[:-1], column, value)
+
+
+@kernel
+def fault(start: Indices, column: Indices, value: Array, columns: int) -> int:
+    """Why kernels, which check no bounds, cannot read these rows, or 0 if they can."""
+    disordered = start[0] != 0 or start[-1] != len(column) or len(value) != len(column)
+    outside = not_finite = False
+    for t in range(len(start) - 1):
+        disordered |= start[t] > start[t + 1]
+    for i in range(len(column)):
+        outside |= np.uint64(column[i]) >= np.uint64(columns)
+    for i in range(len(value)):
+        not_finite |= not abs(value[i]) < np.inf
+    return DISORDERED if disordered else OUTSIDE if outside else NOT_FINITE if not_finite else 0

@@ -9,8 +9,14 @@ from scipy import sparse
 
 from sr.arrays import Array, Flags, Matrix
 from sr.kernels.block import Stream
-from sr.kernels.rows import Rows, compress
+from sr.kernels.rows import DISORDERED, NOT_FINITE, OUTSIDE, Rows, compress, fault
 from sr.kernels.sparse import sparse_product
+
+_FAULTS = {
+    DISORDERED: "has row pointers that do not fit its entries",
+    OUTSIDE: "has a column index outside its shape",
+    NOT_FINITE: "holds NaN or infinity",
+}
 
 
 def as_matrix(name: str, phi: Matrix, n_features: int) -> Matrix:
@@ -18,7 +24,7 @@ def as_matrix(name: str, phi: Matrix, n_features: int) -> Matrix:
     if sparse.issparse(phi):
         phi = (phi.reshape(1, -1) if phi.ndim == 1 else phi).tocsr()
     else:
-        phi = np.atleast_2d(np.asarray(phi, dtype=np.float64))
+        phi = np.array(phi, np.float64, copy=None, ndmin=2)
     if phi.shape[1:] != (n_features,):
         raise ValueError(f"{name} has shape {phi.shape}; expected (steps, {n_features})")
     return phi
@@ -27,22 +33,20 @@ def as_matrix(name: str, phi: Matrix, n_features: int) -> Matrix:
 def as_rows(name: str, phi: Matrix) -> Rows:
     """A copy of a matrix from `as_matrix`, safe for kernels, which do not check bounds."""
     if isinstance(phi, np.ndarray):
-        rows = compress(np.require(phi, requirements=["C", "W"]))
+        rows = compress(phi if phi.flags.carray else phi.copy())  # one type, so one compilation
     else:
-        rows = Rows(
-            phi.indptr.astype(np.int64), phi.indices.astype(np.int64), phi.data.astype(np.float64)
-        )
-        if (rows.column.view(np.uint64) >= phi.shape[1]).any():
-            raise ValueError(f"{name} has a column index outside its shape")
-    if not np.isfinite(rows.value).all():
-        raise ValueError(f"{name} holds NaN or infinity")
+        start = phi.indptr.astype(np.int64)
+        size = start[-1]
+        rows = Rows(start, phi.indices[:size].astype(np.int64), phi.data[:size].astype(np.float64))
+    if found := fault(*rows, phi.shape[1]):
+        raise ValueError(f"{name} {_FAULTS[found]}")
     return rows
 
 
 def _as_flags(name: str, flags: ArrayLike | None, steps: int) -> Flags:
     if flags is None:
         return np.zeros(steps, dtype=bool)
-    flags = np.atleast_1d(np.asarray(flags, dtype=bool))
+    flags = np.array(flags, bool, copy=None, ndmin=1)
     if flags.shape != (steps,):
         raise ValueError(f"{name} has shape {flags.shape}; expected ({steps},), one a step")
     return flags
@@ -61,8 +65,11 @@ def as_transitions(
     steps = phi.shape[0]
     if phi_next.shape[0] != steps:
         raise ValueError(f"phi has {steps} rows but phi_next has {phi_next.shape[0]}")
-    discount = learner.gamma * ~_as_flags("terminated", terminated, steps)
-    decay = learner.lambda_ * discount * ~_as_flags("truncated", truncated, steps)
+    discount = np.empty(steps)
+    discount.fill(learner.gamma)
+    discount[_as_flags("terminated", terminated, steps)] = 0.0
+    decay = learner.lambda_ * discount
+    decay[_as_flags("truncated", truncated, steps)] = 0.0
     return phi, phi_next, discount, decay
 
 
@@ -96,13 +103,9 @@ def join(streams: Sequence[Stream]) -> Stream:
 
 
 def _stack(parts: Sequence[Rows]) -> Rows:
-    starts, size = [parts[0].start[:1]], 0
-    for part in parts:
-        starts.append(part.start[1:] + size)
-        size += part.start[-1]
-    columns = [part.column[: part.start[-1]] for part in parts]
-    values = [part.value[: part.start[-1]] for part in parts]
-    return Rows(np.concatenate(starts), np.concatenate(columns), np.concatenate(values))
+    starts, columns, values = zip(*parts, strict=True)
+    lengths = np.concatenate([starts[0][:1], *(start[1:] - start[:-1] for start in starts)])
+    return Rows(lengths.cumsum(), np.concatenate(columns), np.concatenate(values))
 
 
 def tail(stream: Stream, first: int) -> Stream:
