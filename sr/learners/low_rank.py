@@ -58,16 +58,16 @@ class LowRankSR(BlockLearner):
 
         It is a copy that can go on learning, or the learner itself if no step waits.
         """
-        stream = self._waiting()
-        if stream is None:
+        if (stream := self._waiting()) is None:
             return self
-        # deepcopy takes these as already copied, and copies what a subclass has added.
-        ready = {id(self._state): svd_state.duplicate(self._state), id(self._queue): []}
+        blocks, count, trace = self._cut(stream, 0, self._queued)
+        # deepcopy takes these as already copied, and copies whatever a subclass has added.
+        state = svd_state.duplicate(self._state)
+        ready = {id(self._state): state, id(self._trace): trace, id(self._queue): []}
         twin = copy.deepcopy(self, {**ready, id(self._memo): None})
-        blocks, count, twin._trace = self._cut(stream, 0, self._queued)
-        twin._learn(blocks, range(self.steps - count, self.steps))
         twin._queued = 0
-        twin._state.latencies[:] = self._state.latencies  # a short block's time is not typical
+        twin._learn(blocks, range(self.steps - count, self.steps))
+        state.latencies[:] = self._state.latencies  # a short block's time is not typical
         return twin
 
     def diagnostics(self) -> dict[str, float]:

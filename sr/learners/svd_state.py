@@ -1,5 +1,6 @@
 """Creating, reading, measuring and repairing the low-rank kernels' state."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -39,28 +40,28 @@ def size(state: State) -> int:
 
 
 def overflowed(state: State) -> bool:
-    return bool(np.isnan(state.energy[0]))
+    return math.isnan(state.energy[0])
 
 
-def _visited_rows(state: State) -> tuple[Array, Array]:
-    """Up-to-date copies of the non-zero rows of W and V."""
-    k, marks = len(state.energy), state.factors.marks
-    w, v = (
-        np.vstack([side[k : marks[HOT]], side[marks[HOT] : marks[VISITED]] @ side[:k]])
-        for side in (state.factors.left, state.factors.right)
-    )
-    return w, v
+def _visited_rows(state: State) -> Array:
+    """Up-to-date copies of the visited rows of W and V, then a row of zeros for the rest."""
+    k, (left, right, _, _, marks) = len(state.energy), state.factors
+    hot, visited = int(marks[HOT]), int(marks[VISITED])
+    both = np.empty((2, visited - k + 1, k))
+    both[:, -1] = 0.0
+    for rows, side in zip(both, (left, right), strict=True):
+        rows[: hot - k] = side[k:hot]
+        np.dot(side[hot:visited], side[:k], out=rows[hot - k : -1])
+    return both
 
 
 def in_feature_order(state: State) -> tuple[Array, Array]:
     """W and V, (n, k). They are NaN once the learner has overflowed."""
-    k, factors = len(state.energy), state.factors
+    k, row = len(state.energy), state.factors.row
     if overflowed(state):
-        lost = np.full((len(factors.row), k), np.nan)
+        lost = np.full((len(row), k), np.nan)
         return lost, lost
-    w, v = np.zeros((2, len(factors.row), k))
-    features = factors.feature[k : factors.marks[VISITED]]
-    w[features], v[features] = _visited_rows(state)
+    w, v = _visited_rows(state).take(row - k, axis=1, mode="clip")
     return w, v
 
 
@@ -89,12 +90,12 @@ def drift(state: State) -> float:
     """How far the factors are from what the kernels assume: VᵀV = I and WᵀW = Σ²."""
     w, v = _visited_rows(state)
     left = np.linalg.norm((w.T @ w - np.diag(state.energy)) / (state.energy[-1] or 1.0))
-    return max(float(left), _off_identity(v))
+    return max(float(left), _off_identity(v.T @ v))
 
 
 def orthogonalise(state: State) -> None:
     """Replace the factors with an exact SVD of their product."""
-    w, v = _visited_rows(state)
+    w, v = _visited_rows(state)[:, :-1]
     v, triangle = np.linalg.qr(v)
     u, sigma, turn = np.linalg.svd(w @ triangle.T, full_matrices=False)
     k, (left, right, _, _, marks) = len(sigma), state.factors
@@ -105,22 +106,25 @@ def orthogonalise(state: State) -> None:
     state.energy[:] = sigma[::-1] ** 2
 
 
-def _off_identity(basis: Array) -> float:
-    return float(np.linalg.norm(basis.T @ basis - np.eye(basis.shape[1])))
+def _off_identity(gram: Array) -> float:
+    """‖gram − I‖. Overwrites `gram`."""
+    gram.flat[:: len(gram) + 1] -= 1.0
+    return math.sqrt(np.vdot(gram, gram))
 
 
 def health(state: State) -> dict[str, float]:
     """The stability metrics. There are none before the first SVD update, or after overflow."""
-    sigma, dropped = np.sqrt(state.energy), state.totals[DROPPED]
+    sigma, dropped = np.sqrt(state.energy), float(state.totals[DROPPED])
     if not sigma[-1] > 0:
         return {}
-    kept = sigma > RESOLVED * sigma[-1]
-    w, v = _visited_rows(state)
+    first = int(sigma.searchsorted(RESOLVED * sigma[-1], "right"))
+    kept, (w, v) = sigma[first:], _visited_rows(state)
+    left = (w.T @ w)[first:, first:] / kept / kept[:, None]
     return {
-        "orthogonality_error": max(_off_identity(w[:, kept] / sigma[kept]), _off_identity(v)),
-        "condition_number": sigma[-1] / sigma[kept][0],
+        "orthogonality_error": max(_off_identity(left), _off_identity(v.T @ v)),
+        "condition_number": kept[-1] / kept[0],
         "discarded_energy": dropped / (dropped + state.energy.sum()),
-        "effective_rank": int(kept.sum()),
+        "effective_rank": len(kept),
     }
 
 
@@ -129,6 +133,7 @@ def latency(state: State, updates_per_block: int) -> dict[str, float]:
     counts = state.latencies.cumsum()
     if counts[-1] == 0:
         return {}
-    bins = counts.searchsorted([0.5 * counts[-1], 0.99 * counts[-1]])
-    median, p99 = 2 ** ((bins + 0.5) / BINS_PER_OCTAVE) / 1e3 / updates_per_block
+    total = int(counts[-1])
+    bins = counts.searchsorted([math.ceil(0.5 * total), math.ceil(0.99 * total)]).tolist()
+    median, p99 = (2 ** ((i + 0.5) / BINS_PER_OCTAVE) / 1e3 / updates_per_block for i in bins)
     return {"svd_median_us": median, "svd_p99_us": p99}
