@@ -14,7 +14,7 @@ from sr.kernels.vectors import ZERO, add_row, transposed
 
 NEGLIGIBLE = 1e-18  # trace entries this far below the largest are dropped, well before denormals
 SPARSE_SHARE = 0.3  # above this share of non-zeros, BLAS beats skipping the zeros
-_BATCH = 30_000  # numbers that a batch of blocks may hold, to stay in cache
+_BATCH = 200_000  # numbers that a batch of blocks may hold, to stay in cache
 
 Steps: TypeAlias = tuple[Indices, int, Operator, Operator, Operator]
 """The first five fields of a `Block`."""

@@ -71,7 +71,7 @@ def rotate_hot(factors: Factors, left: Array, right: Array, needed: int) -> None
     factors.marks[WORK] += hot - needed
 
 
-@in_place
+@spliced
 def cool(factors: Factors) -> None:
     """Start a new hot run once this one has wasted the cost of updating and moving every row."""
     marks, k = factors.marks, factors.left.shape[1]

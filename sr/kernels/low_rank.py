@@ -93,6 +93,7 @@ def _move_factors(
     for i in range(len(new.chosen)):
         add_row(owed, new.chosen[i], 1.0, best.right, k + i)
     add_product(new.vectors, owed, block.every, factors.right, new.rows)
+    cool(factors)
 
 
 @spliced
@@ -102,7 +103,6 @@ def _absorb(state: State, truncate: Rule, block: Block, alphas: Array) -> None:
     warm(state.factors, block.features, rows)
     new, best, growth = _best_rank_k(state, truncate, block, rows, alphas)
     _move_factors(state.factors, block, rows, new, best)
-    cool(state.factors)
     for i in range(len(best.energy)):
         state.energy[i] = best.energy[i]
     state.totals[RISK] *= growth

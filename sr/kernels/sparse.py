@@ -13,7 +13,6 @@ from sr.arrays import Array, Indices
 from sr.kernels.compiler import in_place, kernel
 from sr.kernels.internals import for_range, procedure, stack_slot
 from sr.kernels.rows import Rows
-from sr.kernels.vectors import aligned_zeros
 
 _SPANS = (32, 16, 8, 4, 2, 1)  # columns summed at a time; more would not fit AVX2's registers
 _INT32 = ir.IntType(32)
@@ -73,8 +72,6 @@ def add_sparse_product(a: Rows, x: Array, x_rows: Indices, out: Array, out_rows:
 
 
 @kernel
-def sparse_product(a: Rows, x: Array) -> Array:
-    """a @ x."""
-    out: Array = aligned_zeros(len(a.start) - 1, x.shape[1])
+def add_whole_product(a: Rows, x: Array, out: Array) -> None:
+    """out += a @ x."""
     add_sparse_product(a, x, np.arange(len(x)), out, np.arange(len(out)))
-    return out

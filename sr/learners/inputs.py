@@ -10,7 +10,8 @@ from scipy import sparse
 from sr.arrays import Array, Flags, Matrix
 from sr.kernels.block import Stream
 from sr.kernels.rows import DISORDERED, NOT_FINITE, OUTSIDE, Rows, compress, fault
-from sr.kernels.sparse import sparse_product
+from sr.kernels.sparse import add_whole_product
+from sr.kernels.vectors import aligned_zeros
 
 _FAULTS = {
     DISORDERED: "has row pointers that do not fit its entries",
@@ -85,14 +86,16 @@ class Multiplier:
         self._phi = phi if isinstance(phi, np.ndarray) else as_rows("phi", phi)
 
     def __matmul__(self, matrix: Array) -> Array:
-        features = self._shape[1]
+        states, features = self._shape
         if len(matrix) != features:
             raise ValueError(f"a factor has {len(matrix)} rows; expected {features}")
         if isinstance(self._phi, np.ndarray):
             return np.asarray(self._phi @ matrix)
         matrix = np.ascontiguousarray(matrix, np.float64).view()
         matrix.flags.writeable = False  # as factors are, so that numba compiles for one type
-        return sparse_product(self._phi, matrix)
+        out: Array = aligned_zeros(states, matrix.shape[1])
+        add_whole_product(self._phi, matrix, out)
+        return out
 
 
 def join(streams: Sequence[Stream]) -> Stream:
