@@ -69,7 +69,7 @@ def fault(start: Indices, column: Indices, value: Array, columns: int) -> int:
     for t in range(len(start) - 1):
         disordered |= start[t] > start[t + 1]
     for i in range(len(column)):
-        outside |= np.uint64(column[i]) >= np.uint64(columns)
+        outside |= not 0 <= column[i] < columns
     for i in range(len(value)):
         not_finite |= not abs(value[i]) < np.inf
     return DISORDERED if disordered else OUTSIDE if outside else NOT_FINITE if not_finite else 0
