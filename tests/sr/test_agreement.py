@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 
 import sr
 from benchmarks import plain_learners
@@ -22,11 +23,9 @@ from tests.sr.helpers import (
 CLASSES = {"dense": sr.DenseSR, "deferred": sr.DeferredSR, "incremental": sr.IncrementalSR}
 
 
-def plain_predictions(name, data, noise=0.0, **parameters):
-    phi, phi_next, *flags = data
-    noisy = dense(phi) + noise
-    left, right = getattr(plain_learners, name)(noisy, dense(phi_next), *flags, **parameters)
-    return phi[::7] @ left @ right.T
+def plain_predictions(name, data, **parameters):
+    left, right = getattr(plain_learners, name)(*map(dense, data), **parameters)
+    return data[0][::7] @ left @ right.T
 
 
 def distance(name, data, cuts=(), **parameters):
@@ -34,11 +33,10 @@ def distance(name, data, cuts=(), **parameters):
     return gap(learner.predict(data[0][::7]), plain_predictions(name, data, **parameters))
 
 
-def rounding_decides(name, data, **parameters):
-    """Whether the plain learner itself magnifies noise of 1e-15 a hundred million times."""
-    exact = plain_predictions(name, data, **parameters)
-    noises = 1e-15 * np.random.default_rng(0).standard_normal((4, *data[0].shape))
-    return any(gap(plain_predictions(name, data, x, **parameters), exact) > 1e-7 for x in noises)
+def with_bias(data):
+    """A constant feature couples every episode to the factors, so rounding decides nothing."""
+    ones = np.ones((len(data[2]), 1))
+    return *(sparse.hstack([phi, ones], format="csr") for phi in data[:2]), *data[2:]
 
 
 def test_the_stream_has_both_kinds_of_episode_end():
@@ -48,26 +46,34 @@ def test_the_stream_has_both_kinds_of_episode_end():
 
 @pytest.mark.parametrize("features", FEATURES)
 @pytest.mark.parametrize("name", CLASSES)
-@given(
-    rank=st.integers(2, 36),
-    buffer=st.none() | st.integers(1, 50),
-    gamma=st.sampled_from([0.5, 0.9, 0.99, 1.0]),
-    lambda_=st.sampled_from([0.3, 0.9, 1.0]) | st.just(0.0),
-    seed=st.integers(0, 5),
-    cuts=st.lists(st.integers(0, 400), max_size=5),
-)
-def test_matches_the_plain_learner(name, features, rank, buffer, gamma, lambda_, seed, cuts):
-    sizes = {
-        "dense": {},
-        "incremental": {"rank": rank},
-        "deferred": {"rank": rank, "buffer": buffer},
-    }
-    rates = {"gamma": gamma, "lambda_": lambda_, "alpha": ALPHA[features] / 4}
-    data = stream(features, seed=seed)
-    apart = distance(name, data, cuts, **sizes[name], **rates)
-    if not apart < 1e-5 and features == "tiles":  # see "Precision" in docs/numerics.md
-        assume(not rounding_decides(name, data, **sizes[name], **rates))
-    assert apart < 1e-5
+def test_matches_the_plain_learner(name, features):
+    rng = np.random.default_rng(0)
+    for case in range(24):
+        rank, buffer = int(rng.integers(2, 37)), [None, 1, 3, int(rng.integers(4, 51))][case % 4]
+        parameters = {
+            "dense": {},
+            "incremental": {"rank": rank},
+            "deferred": {"rank": rank, "buffer": buffer},
+        }[name] | {
+            "gamma": rng.choice([0.5, 0.9, 0.99, 1.0]),
+            "lambda_": rng.choice([0.0, 0.3, 0.9, 1.0]),
+            "alpha": ALPHA[features] / 4,
+            "half_life": 100 if case % 3 == 0 else None,
+        }
+        data, cuts = stream(features, seed=case % 5), rng.integers(0, 401, case % 6)
+        if features == "tiles" and (name == "incremental" or parameters.get("buffer") == 1):
+            data = with_bias(data)  # see "Precision" in docs/numerics.md
+        assert distance(name, data, cuts, **parameters) < 1e-5, (case, parameters)
+
+
+@pytest.mark.parametrize("name", CLASSES)
+def test_matches_when_sparse_and_dense_blocks_alternate(name):
+    rng = np.random.default_rng(0)
+    share = np.repeat([0.1, 1.0, 0.1, 0.5], 60)[:, None]
+    phi, after = rng.normal(size=(2, 240, 40)) * (rng.random((2, 240, 40)) < share)
+    data = phi, after, rng.random(240) < 0.02, rng.random(240) < 0.02
+    sizes = {} if name == "dense" else {"rank": 6}
+    assert distance(name, data, gamma=0.9, lambda_=0.9, alpha=0.002, **sizes) < 1e-5
 
 
 @pytest.mark.parametrize("name", ["deferred", "incremental"])

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from sr.kernels import native
+from sr.kernels.rotation import rotate
 from sr.kernels.rows import compress
 from sr.kernels.sparse import add_sparse_product
 
@@ -81,3 +82,12 @@ def test_a_read_only_cache_is_used_when_warm_and_does_no_harm_when_cold(tmp_path
     assert run("read-only") == "[0, 1] compiled"
     assert run("writable") == "[0, 1] compiled"
     assert run("read-only") == "[0, 1] loaded"
+
+
+def test_rotation_matches_numpy_at_every_width_and_touches_nothing_else():
+    rng, turn = np.random.default_rng(0), from_python(rotate)
+    for k in range(1, 19):
+        rows, rotation = rng.normal(size=(202, k)), rng.normal(size=(k, k))
+        expected = np.vstack([rows[:1], rows[1:-1] @ rotation, rows[-1:]])
+        turn(rows[1:-1], rotation)
+        np.testing.assert_allclose(rows, expected, rtol=0, atol=1e-13)

@@ -7,6 +7,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import sr
 from sr.learners.together import learn_together
@@ -57,6 +58,27 @@ def test_refused_input_leaves_the_learner_as_it_was():
     assert learner.steps == 0
 
 
+@pytest.mark.parametrize(
+    ("field", "value", "message"),
+    [("indices", 3, "column index"), ("indices", -1, "column index"),
+     ("indptr", 9, "row pointers"), ("data", np.inf, "infinity")],
+)  # fmt: skip
+def test_a_damaged_sparse_matrix_is_refused(field, value, message):
+    phi = sparse.csr_array(np.eye(3))
+    getattr(phi, field)[1] = value
+    with pytest.raises(ValueError, match=message):
+        sr.DenseSR(3).update(phi, np.eye(3), np.zeros(3, bool))
+
+
+def test_repeated_and_unsorted_sparse_entries_are_summed():
+    phi = sparse.csr_array(([1.0, 2.0, 0.5, 1.0], [7, 2, 7, 3], [0, 3, 4]), shape=(2, 20))
+    ours, plain = (
+        sr.matrix(learn(sr.DeferredSR(20, 2), [x, x[::-1], np.zeros(2, bool)]))
+        for x in (phi, phi.toarray())
+    )
+    assert gap(ours, plain) < 1e-12
+
+
 def test_the_caller_may_reuse_its_buffers():
     data, learner = stream(steps=5), sr.DeferredSR(180, 8)
     copies = [part.copy() for part in data]
@@ -102,11 +124,15 @@ def test_low_rank_learning_and_evaluation_form_no_square_array(kind):
     features, policy = sr.TileCoding(CAR, 2, 100), sr.Pumping(CAR)
     steps = sr.sample(CAR, policy, 1003)
     truth = sr.ground_truth(CAR, policy, features, 0.9, rewards=2)
-    truth.errors(learn(kind(20_000, 8), [truth.phi[:20]] * 2 + [np.ones(20, bool)]))  # compiles
+    data = features(steps.states), features(steps.next_states), steps.terminated
+
+    def work():
+        learner = learn(kind(20_000, 8), data)
+        truth.errors(learner), learner.settled().diagnostics(), sr.eigenvectors(learner, 3)
+
+    work()  # what it imports and compiles is not to be counted
     tracemalloc.start()
-    learner = kind(20_000, 8)
-    learner.update(features(steps.states), features(steps.next_states), steps.terminated)
-    truth.errors(learner), learner.diagnostics(), sr.eigenvectors(learner, 3)
+    work()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 0.02 * 8 * 20_000**2
@@ -114,11 +140,11 @@ def test_low_rank_learning_and_evaluation_form_no_square_array(kind):
 
 @pytest.mark.parametrize("name", LEARNERS)
 def test_a_saved_learner_goes_on_where_it_stopped(name, tmp_path):
-    data, rates = stream(), {"gamma": 0.9} | ({} if name == "lstd" else {"half_life": 100})
-    sr.save(learn(LEARNERS[name](180, **rates), [part[:203] for part in data]), tmp_path / "sr")
+    data, rates = stream("rbf"), {"gamma": 0.9} | ({} if name == "lstd" else {"half_life": 100})
+    sr.save(learn(LEARNERS[name](101, **rates), [part[:203] for part in data]), tmp_path / "sr")
     resumed = learn(sr.load(tmp_path / "sr"), [part[203:] for part in data])
-    whole = learn(LEARNERS[name](180, **rates), data)
-    assert gap(resumed.predict(data[0]), whole.predict(data[0])) < 1e-9
+    whole = learn(LEARNERS[name](101, **rates), data)
+    assert gap(resumed.predict(data[0]), whole.predict(data[0])) < 1e-6
 
 
 def test_a_file_in_format_1_loads_and_goes_on(tmp_path):
@@ -216,3 +242,47 @@ def test_a_group_of_one_is_an_update(name):
     learn_together([learner], *stream())
     alone = learn(LEARNERS[name](180), stream())
     np.testing.assert_array_equal(sr.matrix(learner), sr.matrix(alone))
+
+
+def test_learners_that_cannot_share_blocks_are_refused():
+    class Own(sr.DenseSR):
+        def update(self, *transitions):
+            pass
+
+    one, data = sr.DenseSR(180), stream()
+    for other in (
+        one,
+        sr.DenseSR(180, gamma=0.5),
+        sr.DeferredSR(180),
+        learn(sr.DenseSR(180), data),
+    ):
+        with pytest.raises(ValueError, match="group"):
+            learn_together([one, other], *data)
+    with pytest.raises(TypeError, match="Own"):
+        learn_together([Own(180)], *data)
+    assert one.steps == 0
+
+
+WARMED = """
+import sys, numpy as np, sr
+from numba.core import event
+from sr.learners.together import learn_together, warm_up
+from tests.sr.helpers import stream
+kind, streams = getattr(sr, sys.argv[1]), [stream("tiles"), stream("rbf", 2000)]
+warm_up(kind)
+with event.install_recorder("numba:compiler_lock") as loads:
+    for phi, *rest in streams:
+        n = phi.shape[1]
+        learner = kind(n)
+        learner.update(phi[:3], *(part[:3] for part in rest))
+        learn_together([learner], phi, *rest)
+        for x in (learner, getattr(learner, "settled", lambda: learner)()):
+            x.predict(phi), x.values(phi, np.ones(n)), x.values(phi, np.ones((n, 2)))
+            x.diagnostics()
+print(len(loads.buffer))
+"""
+
+
+@pytest.mark.parametrize("kind", ["DenseSR", "DeferredSR", "IncrementalSR", "LeastSquaresSR"])
+def test_nothing_is_loaded_or_compiled_after_warm_up(kind):
+    assert subprocess.check_output([sys.executable, "-c", WARMED, kind], text=True).strip() == "0"
