@@ -36,10 +36,8 @@ def command(arguments: Iterable[str]) -> str:
 
 
 def overrides(axes: Mapping[str, Iterable[Any]]) -> list[str]:
-    return [
-        f"{key}={','.join(spell(x).removesuffix('.0') for x in values)}"
-        for key, values in axes.items()
-    ]
+    spelled = {key: [spell(x).removesuffix(".0") for x in values] for key, values in axes.items()}
+    return [f"{key}={','.join(values)}" for key, values in spelled.items()]
 
 
 def with_axes(arguments: Iterable[str], axes: Mapping[str, Iterable[Any]]) -> str:
