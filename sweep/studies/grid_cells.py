@@ -1,8 +1,9 @@
 """Eigenvectors that are periodic in an open room and follow the corridors of a hairpin maze.
 
 `periodicity` is the share of an eigenvector's energy at its strongest spatial wavelength.
-`wall_contrast` compares cells two apart: the squared difference across a wall over that across
-open floor. `overlap` is the share of the eigenvectors that lies in the span of the exact ones.
+`wall_contrast` compares places two apart: the squared difference across a wall, or whatever else
+was not visited, over that across open floor. `complex` counts the eigenvectors that are.
+`overlap` is the share of the eigenvectors that lies in the span of the exact ones.
 """
 
 from collections.abc import Iterator
@@ -10,21 +11,23 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 from scipy.fft import dctn
+from scipy.linalg import orth
+from scipy.ndimage import distance_transform_edt
 
 import sr
 from sr.arrays import Array
 from sweep.reporting.style import Plot, panels
-from sweep.studies.drawing import draw_map, require_grid_worlds
+from sweep.studies.arena import Arena, Source, require_arenas, sources
 from sweep.studies.lab import Finding, Lab, settings_of
-from sweep.trials.worlds import Simulation
 
-check = require_grid_worlds
+check = require_arenas
 _COUNT = 16
 _SHOWN = (1, 3, 6, 8, 11, 15)
 
 
 def _periodicity(image: Array) -> float:
-    energy = dctn(np.nan_to_num(image), norm="ortho") ** 2
+    nearest = distance_transform_edt(np.isnan(image), return_distances=False, return_indices=True)
+    energy = dctn(image[tuple(nearest)], norm="ortho") ** 2  # a hole would add every wavelength
     frequency = np.hypot(*np.indices(image.shape)).round().astype(int)
     return float(np.bincount(frequency.ravel(), energy.ravel()).max() / energy.sum())
 
@@ -37,34 +40,44 @@ def _wall_contrast(images: Array) -> float:
     return float(across / along)
 
 
+def _patterns(source: Source, arena: Arena, count: int) -> tuple[Array, list[str]]:
+    """The leading eigenvectors as unit maps φ(s)ᵀv, (places, count), and their titles.
+
+    A complex pair is a wave that travels. Its real and imaginary parts span the same plane.
+    """
+    values, vectors = sr.eigenvectors(source.theta, count, source.features.n_features)
+    maps = source.features(arena.states) @ np.where(values.imag < 0, vectors.imag, vectors.real)
+    parts = np.array(["", ", real", ", imag."])[np.sign(values.imag).astype(int)]
+    titles = [f"eigenvector {number}{part}" for number, part in enumerate(parts, 1)]
+    return maps / np.linalg.norm(maps, axis=0).clip(1e-300), titles
+
+
 def run(lab: Lab) -> Iterator[Finding]:
     for setting in settings_of(lab.plan):
         lesson = lab.lesson(setting, lab.plan.seeds[0])
-        world = Simulation(setting.config.settings, lab.plan.seeds[0])
-        env, policy = world.env, world.policy
-        exact = sr.exact_sr(env.chain(policy)[0], setting.config.settings["gamma"])
-        sources = {"exact": exact}
-        for label, config in setting.learners.items():
-            sources[label] = lesson.trained(config)
-        span = np.linalg.qr(sr.eigenvectors(exact, _COUNT + 4)[1])[0]  # ties straddle any cut
+        arena, found = Arena(lesson.world.env, lesson.steps), sources(setting, lesson)
+        span = None
+        if "exact" in found:  # with a few more, because ties straddle any cut
+            span = orth(_patterns(found["exact"], arena, _COUNT + 4)[0])
 
-        figure, grid = panels(len(_SHOWN), len(sources), (1.6, 1.9))
+        figure, grid = panels(len(_SHOWN), len(found), (1.6, 1.9))
         rows = []
-        for axes, (label, source) in zip(
-            grid.reshape(len(sources), -1), sources.items(), strict=True
-        ):
-            vectors = sr.eigenvectors(source, _COUNT)[1]
-            images = np.array([env.image(vector) for vector in vectors.real.T])
+        for axes, (label, source) in zip(grid.reshape(len(found), -1), found.items(), strict=True):
+            maps, titles = _patterns(source, arena, _COUNT)
+            images = np.array([arena.image(values) for values in maps.T])
             for panel, index in zip(axes, _SHOWN, strict=True):
                 if index < len(images):
-                    draw_map(panel, env, vectors[:, index].real, f"eigenvector {index + 1}", True)
+                    arena.draw(panel, maps[:, index], titles[index], signed=True)
+                else:
+                    panel.set_axis_off()
             axes[0].set_ylabel(label)
-            rows.append(
-                {
-                    "sr": label,
-                    "periodicity": np.mean([_periodicity(image) for image in images]),
-                    "wall_contrast": _wall_contrast(images),
-                    "overlap": np.linalg.norm(span.conj().T @ vectors) ** 2 / len(images),
-                }
-            )
+            row = {
+                "sr": label,
+                "periodicity": np.mean([_periodicity(image) for image in images]),
+                "wall_contrast": _wall_contrast(images),
+                "complex": sum("," in title for title in titles),
+            }
+            if span is not None:
+                row["overlap"] = np.linalg.norm(span.T @ maps) ** 2 / len(images)
+            rows.append(row)
         yield Finding(Plot("", setting.title, figure), pd.DataFrame(rows))

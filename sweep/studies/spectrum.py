@@ -1,7 +1,8 @@
 """The SR's singular values, and the rank that holds 90% and 99% of its energy.
 
 A tabular SR is exact. Otherwise these are the singular values of the Monte Carlo successor
-features at the held-out states: the matrix that φᵀΘ has to match.
+features at the held-out states: the matrix that φᵀΘ has to match. A recording has one return
+a frame, whose noise would pass for rank, so there they are those of φᵀΘ at visited states.
 """
 
 from collections.abc import Iterator
@@ -12,23 +13,27 @@ from scipy import sparse
 
 import sr
 from sr.arrays import Array, Matrix
-from sweep.model.trial import Config
 from sweep.reporting.style import Plot, logarithmic, panels, series
-from sweep.studies.lab import Finding, Lab, settings_of
+from sweep.studies.arena import sources
+from sweep.studies.lab import Finding, Lab, Setting, settings_of
 from sweep.trials.worlds import Simulation
 
 
-def _singular_values(config: Config) -> tuple[Array, Array]:
-    """Of the successor features, and of the features themselves."""
-    world = Simulation(config.settings, 0)
-    env, policy, features = world.env, world.policy, world.features
-    if isinstance(env, sr.Tabular):
-        phi = features(np.arange(env.n_states))
-        successors = sr.exact_sr(env.chain(policy)[0], config.settings["gamma"]) @ phi
+def _spectra(lab: Lab, setting: Setting) -> dict[str, Array]:
+    """The singular values of the successor features, and of the features themselves."""
+    lesson = lab.lesson(setting, lab.plan.seeds[0])
+    world, settings = lesson.world, setting.config.settings
+    if not isinstance(world, Simulation):
+        frames = np.linspace(0, len(lesson.steps) - 1, settings["truth.states"]).astype(int)
+        phi = world.features(lesson.steps.states[frames])
+        found = {f"SR, {k}": x.theta.predict(phi) for k, x in sources(setting, lesson).items()}
+    elif isinstance(env := world.env, sr.Tabular):
+        phi = world.features(np.arange(env.n_states))
+        found = {"SR": sr.exact_sr(env.chain(world.policy)[0], settings["gamma"]) @ phi}
     else:
         truth = world.truth()
-        phi, successors = truth.phi, truth.returns.successors
-    return _from_gram(successors), _from_gram(phi)
+        phi, found = truth.phi, {"SR": truth.returns.successors}
+    return {name: _from_gram(x) for name, x in (found | {"features alone": phi}).items()}
 
 
 def _from_gram(x: Matrix) -> Array:
@@ -42,8 +47,7 @@ def run(lab: Lab) -> Iterator[Finding]:
     for setting in settings_of(lab.plan):
         figure, (decay, energy) = panels(2)
         rows = []
-        spectra = zip(("SR", "features alone"), _singular_values(setting.config), strict=True)
-        for index, (name, values) in enumerate(spectra):
+        for index, (name, values) in enumerate(_spectra(lab, setting).items()):
             values = values[values > 1e-6 * values[0]]
             ranks, look = np.arange(1, len(values) + 1), {"color": series(index)["color"]}
             decay.plot(ranks, values / values[0], label=name, **look)

@@ -24,7 +24,7 @@ def test_without_a_name_they_are_listed(shell):
     listing = shell.run("study")
     assert len(bundled("study")) == 8 and all(f"  {name} " in listing for name in bundled("study"))
     assert "Did you mean 'rank'" in shell.run("study", "rnak", status=2)
-    assert "needs a grid world" in shell.run("study", "grid-cells", "env=mountain_car", status=2)
+    assert "4 axes" in shell.run("study", "grid-cells", "env=acrobot", status=2)
     assert not (shell.folder / "results").exists()
 
 
