@@ -1,10 +1,10 @@
 """Giving trials a stored result: the lock, the store, Ray and the outbox, in the right order."""
 
 import atexit
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
-from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING
+from contextlib import ExitStack, closing, contextmanager
+from typing import TYPE_CHECKING, Any
 
 from sweep.model.plan import Plan
 from sweep.model.result import Result
@@ -62,6 +62,19 @@ class Session:
                 self._outbox.put([records.of(*pair) for pair in finished])
                 yield finished, dispatcher.notes
                 self._signals.check()
+
+    def map(self, function: Callable[..., Any], jobs: Sequence[tuple[Any, ...]]) -> list[Any]:
+        """`function(kit, *job)` for each job, on Ray. Nothing is stored."""
+        from sweep.execution.calls import call_each
+
+        self._ray()
+        calls = call_each(function, self.plan.kit, jobs, self.plan.options.workers)
+        results: dict[int, Any] = {}
+        with self._signals.held(), closing(calls):
+            for finished in calls:
+                results |= finished
+                self._signals.check()
+        return [results[index] for index in range(len(jobs))]
 
     def settle(self) -> None:
         """Let Ray go, and return when the store has every result and no debris."""
