@@ -25,6 +25,7 @@ with environment(QUIET_MLFLOW):
 T = TypeVar("T")
 MIGRATIONS = Path(mlflow.__file__).parent / "store" / "db_migrations"
 _PASSING = {"INTERNAL_ERROR", "TEMPORARILY_UNAVAILABLE", "REQUEST_LIMIT_EXCEEDED"}
+_RECORDS_FAULT = {"INVALID_PARAMETER_VALUE", "BAD_REQUEST"}
 _SETTINGS = {
     **QUIET_MLFLOW,
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
@@ -53,8 +54,11 @@ def _translated() -> Iterator[None]:
         raise Refused(f"MLflow needs a package for it that is missing: {error.name}") from None
     except (MlflowException, requests.RequestException, sqlalchemy.exc.SQLAlchemyError) as error:
         code = getattr(error, "error_code", "INTERNAL_ERROR")
-        kind = Unstorable if code == "INVALID_PARAMETER_VALUE" else Refused
-        raise (Passing if code in _PASSING else kind)(error) from error
+        if code in _RECORDS_FAULT or isinstance(error.__context__, UnicodeError):
+            raise Unstorable(error) from error
+        raise (Passing if code in _PASSING else Refused)(error) from error
+    except UnicodeError as error:
+        raise Unstorable(error) from error
 
 
 @_translated()
