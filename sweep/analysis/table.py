@@ -27,7 +27,7 @@ def trial_table(entries: Iterable[Entry], stale: Collection[str] = ()) -> pd.Dat
     shared = pd.DataFrame(map(_described, configs.values()), index=list(configs))
     shared = shared.loc[[trial.config.id for trial in trials]].reset_index(drop=True)
     measured = pd.DataFrame([entry.finals for entry in entries], dtype=float)
-    measured = measured.rename(columns=column_name).filter(regex=r"^(?!param\.)")
+    measured = measured.rename(columns=column_name)
     metrics = [name for name in METRICS if name in measured or name == "value_error"]
     metrics += sorted(set(measured) - set(metrics))
     own = {

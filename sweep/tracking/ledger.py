@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from sweep.model.result import Entry, Result, Results
 from sweep.model.trial import Config, Trial
-from sweep.tracking.records import Record, Run
+from sweep.tracking.records import NUMERIC, Record, Run
 
 if TYPE_CHECKING:
     from sweep.tracking.store import Store
@@ -45,7 +45,7 @@ class Ledger:
         if run.status in ("FINISHED", "FAILED") and not self.has(trial):
             outcome = tags["outcome"] if run.status == "FINISHED" else "failed"
             self._keep(Entry(trial, outcome, run.metrics, tags.get("diverged_reason", ""), run.id))
-            if "source_folders" in tags:
+            if tags.get("source_folders"):
                 self.folders[config.id] = json.loads(tags["source_folders"])
 
     def _keep(self, entry: Entry) -> None:
@@ -78,7 +78,11 @@ class Ledger:
         elif entry and not entry.run_id:
             self.results[key] = Entry(entry.trial, "failed", {})
         elif run:  # an earlier sweep left it in the outbox
-            finals = {name: curve[-1][1] for name, curve in record.metrics.items()}
+            finals = {
+                name: curve[-1][1]
+                for name, curve in record.metrics.items()
+                if not name.startswith(NUMERIC)
+            }
             self._enter(run._replace(tags=record.tags, metrics=finals))
 
     def debris(self, alone: bool) -> list[str]:
