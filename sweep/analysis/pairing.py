@@ -54,7 +54,7 @@ def leader(errors: pd.DataFrame) -> str:
     counts, means = errors.count(axis=1), errors.mean(axis=1)
     most = counts.max()
     best = means[counts == most].idxmin()
-    if errors.isna().any(axis=None):
+    if counts.min() < most:
         against = gaps(errors, best)
         enough = (2 * against.pairs > most) | shown_above(-against.gap, against, len(errors) - 1)
         if len(ahead := against.ratio[enough & (against.ratio < 1)]):
