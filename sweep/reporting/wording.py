@@ -153,6 +153,8 @@ def _against_baselines(problem: Problem) -> Iterator[str]:
         )
         if (against.ratio <= 1.01).any():
             judgement = "Nothing beats the baselines"
+            if best[metric] < min(best[f"{metric}_{name}"] for name in _BASELINES):
+                judgement += ", since γ times the mean's error takes no learning"
         else:
             judgement = (
                 "It beats both" if (against.low > 0).all() else "That lead is within the noise"
