@@ -14,6 +14,14 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture
+def here(tmp_path, monkeypatch):
+    """Work in an empty folder whose modules can be imported, as `python -m sweep` does."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
 def shell(tmp_path):
     from tests.sweep.helpers import Shell
 

@@ -17,6 +17,7 @@ import requests
 
 from sweep.config.plan import make_plan
 from sweep.config.request import parse
+from sweep.service.sweeping import run_sweep
 from sweep.tracking.location import QUIET_MLFLOW
 from sweep.trials.running import run_trials
 from sweep.trials.sources import Snapshot
@@ -32,6 +33,9 @@ SMALL = [
     "rank=4",
     "confirm=0",
 ]
+UNTESTED_SCHEMA = (
+    "import sweep.cli, sweep.tracking.sql as s; s.TESTED_REVISION = 0; sweep.cli.main()"
+)
 SLOW = [*SMALL, "learner=tests.sweep.parts.Slow"]
 
 
@@ -39,11 +43,16 @@ def plan_of(*words):
     return make_plan(parse([str(word) for word in words]))
 
 
-def until(condition, seconds=120):
+def swept(*words):
+    """A sweep in this process, on a Ray that stays up for the next test, and with no report."""
+    return run_sweep(plan_of(*words), as_step=True)
+
+
+def until(condition, seconds=120, pause=0.02):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.02)
+        time.sleep(pause)
     return result
 
 
@@ -95,13 +104,15 @@ class Shell:
 
     def __init__(self, folder):
         self.folder, self.started = folder, []
+        self.through_client = False  # as on a schema that the SQL back end was not tested on
 
     def spawn(self, *argv, env=()):
         self.started.append(Command(self.folder, argv, env))
         return self.started[-1]
 
     def start(self, *words, env=(), prefix=()):
-        return self.spawn(*prefix, sys.executable, "-m", "sweep", *words, env=env)
+        program = ("-c", UNTESTED_SCHEMA) if self.through_client else ("-m", "sweep")
+        return self.spawn(*prefix, sys.executable, *program, *words, env=env)
 
     def run(self, *words, status=0, **how):
         return self.start(*words, **how).end(status)

@@ -5,6 +5,9 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
+from threadpoolctl import threadpool_info
+
 import sr
 
 
@@ -30,11 +33,13 @@ class Faulty(sr.DeferredSR):
                 os._exit(1)
 
 
+def most_threads():
+    return max(pool["num_threads"] for pool in threadpool_info())
+
+
 class Threads(sr.DenseSR):
     def diagnostics(self):
-        from threadpoolctl import threadpool_info
-
-        return {"threads": max(pool["num_threads"] for pool in threadpool_info())}
+        return {"threads": most_threads()}
 
 
 class NoPredict:
@@ -46,3 +51,48 @@ class Buggy:
 
     def __call__(self, states):
         return statse  # noqa: F821
+
+
+class Talkative(sr.DenseSR):
+    def diagnostics(self):
+        return {"effective_rank": 3.7, "rank": 3.0, "diverged": 0.0, "value_error": -1, "a b": "x"}
+
+
+class Paid(sr.MountainCar):
+    def __init__(self, bonus: dict | None = None, label="", inner=None, slippery=True):
+        super().__init__()
+        self.bonus, self.label, self.inner, self.slippery = bonus, label, inner, slippery
+
+
+class Stuck(sr.DenseSR):
+    def diagnostics(self):
+        time.sleep(3600 * (self.alpha == 0.02))
+        return {}
+
+
+class Greedy(sr.DenseSR):
+    def diagnostics(self):
+        if self.alpha == 0.02:
+            self.ballast = np.ones(int(3e9) // 8)
+            time.sleep(30)
+        return {}
+
+
+class Unseeded(sr.DenseSR):
+    def values(self, phi, rewards):
+        return super().values(phi, rewards) + np.random.default_rng().random()
+
+
+class RandomFeatures:
+    n_features = 12
+
+    def __init__(self, seed=None):
+        self.mixing = np.random.default_rng(seed).normal(0, [[3], [30]], (2, self.n_features))
+
+    def __call__(self, states):
+        return np.cos(states @ self.mixing)
+
+
+class FeaturesOfTheProcess(RandomFeatures):
+    def __init__(self):
+        super().__init__(os.getpid())

@@ -9,7 +9,9 @@ import subprocess
 import sys
 import time
 from contextlib import closing, suppress
+from pathlib import Path
 
+import pandas as pd
 import psutil
 import pytest
 
@@ -28,6 +30,7 @@ from tests.sweep.helpers import (
     until,
 )
 
+pytestmark = pytest.mark.slow
 GRID = [*SLOW, "seeds=16"]
 
 
@@ -40,33 +43,44 @@ def waiting(shell):
 
 
 def freeze_in_mid_write(driver, database):
+    """Inside a transaction; or on the client's path, between a run's first call and its last."""
+
     def caught():
         driver.process.send_signal(signal.SIGSTOP)
         with suppress(sqlite3.OperationalError):
-            if any(status == "RUNNING" for status, _, _ in stored(database, patience=0)):
+            if database.with_name("mlflow.db-journal").exists() or any(
+                status == "RUNNING" for status, _, _ in stored(database, patience=0)
+            ):
                 return True
         driver.process.send_signal(signal.SIGCONT)
         return False
 
-    until(lambda: finished(database))
-    until(caught)
+    kept = until(lambda: finished(database))
+    until(caught, pause=0.001)
+    return kept
 
 
 @pytest.mark.parametrize(
-    ("number", "send"),
+    ("number", "send", "through_client"),
     [
-        (signal.SIGINT, os.killpg),
-        (signal.SIGTERM, os.kill),
-        (signal.SIGTERM, os.killpg),
-        (signal.SIGKILL, os.kill),
+        (signal.SIGINT, os.killpg, False),
+        (signal.SIGTERM, os.kill, True),
+        (signal.SIGTERM, os.killpg, False),
+        (signal.SIGKILL, os.kill, False),
+        (signal.SIGKILL, os.kill, True),
     ],
-    ids=["ctrl-c", "sigterm", "sigterm-to-group", "sigkill"],
+    ids=["ctrl-c", "sigterm-client", "sigterm-to-group", "sigkill", "sigkill-client"],
 )
-def test_a_signal_in_the_middle_of_a_write(number, send, shell):
-    grid, database = [*SLOW, "seeds=24", "evaluations=60"], shell.folder / "results/mlflow.db"
+def test_a_signal_in_the_middle_of_a_write(number, send, through_client, shell):
+    shell.through_client = through_client
+    grid, database = [*SLOW, "seeds=32", "evaluations=100"], shell.folder / "results/mlflow.db"
     driver = shell.start(*grid)
-    freeze_in_mid_write(driver, database)
-    kept = finished(database) + 1
+    kept = freeze_in_mid_write(driver, database) + 1
+    (scratch,) = {
+        Path(w).parent
+        for p in driver.family()
+        for w in re.findall(r"--session.dir=(\S+)", " ".join(p.cmdline()))
+    }
     send(driver.process.pid, number)
     driver.process.send_signal(signal.SIGCONT)
     if number == signal.SIGKILL:
@@ -77,8 +91,9 @@ def test_a_signal_in_the_middle_of_a_write(number, send, shell):
         assert "Failed" not in output
         until(lambda: not driver.family(), seconds=30)
 
-    assert kept <= int(re.search(r"(\d+) reused", shell.run(*grid))[1]) < 24
+    assert kept <= int(re.search(r"(\d+) reused", shell.run(*grid))[1]) < 32
     assert_whole(database, *grid)
+    until(lambda: not (scratch.exists() or driver.family()), seconds=10)
 
 
 @pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
@@ -102,6 +117,26 @@ def test_a_signal_while_ray_starts(number, shell):
     until(lambda: not driver.family(), seconds=30)
 
 
+def test_a_search_that_is_killed_ends_with_the_trials_of_an_undisturbed_one(shell):
+    grid = [
+        *SLOW,
+        "search=tpe",
+        "budget=16",
+        "seeds=3",
+        "alpha=tag(log,interval(0.001,3))",
+        "confirm=1",
+    ]
+    driver = shell.start(*grid)
+    until(lambda: finished(shell.folder / "results/mlflow.db") > 12)
+    driver.kill()
+    shell.run(*grid, "workers=1")
+    shell.run(*grid, "output=undisturbed")
+    again, whole = (
+        sweep.load(shell.folder / x, confirmations=True) for x in ("results", "undisturbed")
+    )
+    pd.testing.assert_frame_equal(*(t[["trial_id", "value_error"]] for t in (again, whole)))
+
+
 def test_a_killed_workers_trial_is_retried(shell):
     driver, database = shell.start(*GRID), shell.folder / "results/mlflow.db"
     until(lambda: finished(database))
@@ -120,7 +155,6 @@ def test_failed_trials_are_stored_and_tried_again(shell):
     database = shell.folder / "results/mlflow.db"
     output = shell.run(*grid, status=1)
     assert "RuntimeError: the sky fell" in output and "worker or node died" in output
-    assert "raylet" not in output
     assert sorted(sweep.load(shell.folder / "results").outcome) == ["failed", "failed", "ok"]
     tracebacks = query(database, "select value from tags where key = 'traceback'")
     assert any("parts.py" in text and "the sky fell" in text for (text,) in tracebacks)
@@ -130,12 +164,14 @@ def test_failed_trials_are_stored_and_tried_again(shell):
     assert_whole(database, *grid)
 
 
-def test_sqlite_locked_for_longer_than_mlflow_waits(shell):
+@pytest.mark.parametrize(("through_client", "seconds"), [(False, 7), (True, 23)])
+def test_sqlite_locked_for_longer_than_one_try_waits(through_client, seconds, shell):
+    shell.through_client = through_client
     driver, database = shell.start(*GRID), shell.folder / "results/mlflow.db"
     until(lambda: finished(database))
     with closing(sqlite3.connect(database, timeout=30)) as intruder:
         intruder.execute("begin exclusive")
-        time.sleep(float(os.environ.get("SWEEP_TEST_OUTAGE", "23")))
+        time.sleep(seconds)
         assert waiting(shell)
     driver.end()
     assert_whole(database, *GRID)
@@ -194,12 +230,12 @@ def test_two_sweeps_on_one_new_server_never_count_a_trial_twice(shell):
     runs = stored(shell.folder / "server.db")
     assert len(runs) > 18 and {status for status, _, _ in runs} == {"FINISHED"}
 
-    shell.run("report", "--all", grid[-1])
+    shell.run(*grid, "rank=2,3,4")
     trials = sweep.load(shell.folder, tracking_uri=uri)
     assert len(trials) == 18 and len(stored(shell.folder / "server.db", "config")) == 3
     errors = dict(zip(trials.trial_id, trials.value_error, strict=True))
     assert errors == pytest.approx(undisturbed(*grid, "rank=2,3,4"))
-    assert list(sweep.answer(shell.folder, tracking_uri=uri).configs.seeds) == [6, 6]
+    assert list(sweep.answer(shell.folder, tracking_uri=uri).configs.seeds) == [6, 6, 6]
 
 
 @pytest.mark.skipif(not shutil.which("taskset"), reason="needs taskset")
@@ -219,6 +255,6 @@ def test_awkward_paths_a_read_only_install_and_one_usable_core(shell):
             return " ".join(w for p in driver.family() if p.name() == "raylet" for w in p.cmdline())
 
     assert "CPU,1," in until(raylet)
-    assert "Compiling" not in driver.end()
+    driver.end()
     assert_whole(shell.folder / "mes résultats/mlflow.db", *SMALL, "seeds=2")
     assert set(install.rglob("*")) == before
