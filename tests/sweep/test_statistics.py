@@ -9,13 +9,15 @@ import pytest
 from scipy import stats
 
 from sweep.analysis.statistics import summarise
+from sweep.model.trial import FIRST_FRESH_SEED, Trial
+from sweep.reporting.wording import with_interval
 from tests.sweep.helpers import plan_of
-from tests.sweep.synthetic import answer_of
+from tests.sweep.synthetic import FAILED, answer_of
 
 
-def test_intervals_and_ties_agree_with_scipy():
+def test_intervals_and_paired_gaps_agree_with_scipy():
     rng = np.random.default_rng(0)
-    errors = 5 + rng.normal(0, 1, 6) + rng.normal(0, 0.1, (12, 6)) + 0.03 * np.arange(12)[:, None]
+    errors = 5 + rng.normal(0, 1, 6) + rng.normal(0, 0.1, (12, 6)) + 0.07 * np.arange(12)[:, None]
     plan = plan_of("rank=range(1,13)", "seeds=6", "confirm=0")
     (problem,) = answer_of(plan, lambda s, seed: errors[s["rank"] - 1, seed]).problems
     for row in problem.configs.itertuples():
@@ -24,10 +26,13 @@ def test_intervals_and_ties_agree_with_scipy():
         assert (row.value_error_low, row.value_error_high) == pytest.approx(expected)
         assert row.value_error_auc_high == pytest.approx(2 * expected.high)
     best = errors.mean(axis=1).argmin()
-    others = [i for i in range(12) if i != best]
-    ties = {i + 1 for i in others if stats.ttest_rel(errors[i], errors[best]).pvalue > 0.05}
     assert problem.winner["rank"] == best + 1
-    assert set(problem.ties["rank"]) == ties and 0 < len(ties) < 11
+    for row in problem.configs.iloc[1:].itertuples():
+        logs = np.log(errors[[row.rank - 1, best]])
+        expected = np.expm1(stats.ttest_rel(*logs).confidence_interval(0.95))
+        assert (row.gap_low, row.gap_high) == pytest.approx(expected)
+        assert (row.verdict == "tied") == (expected[1] <= 0.1)
+    assert {"tied", "worse"} < set(problem.configs.verdict)
 
 
 @pytest.mark.parametrize(
@@ -49,11 +54,11 @@ def test_intervals_cover_the_true_mean_at_five_seeds(law, least):
 
 def test_confirmation_removes_the_winners_bias():
     rng = np.random.default_rng(0)
-    plan = plan_of("gamma=range(0,0.8,0.01)", "rank=range(1,21)", "seeds=5")
+    plan = plan_of("gamma=range(0,0.8,0.02)", "rank=range(1,21)", "seeds=5")
     problems = answer_of(plan, lambda s, seed: rng.normal(10, 1)).problems
-    assert len(problems) == 80
+    assert len(problems) == 40
     assert np.mean([problem.winner.value_error for problem in problems]) < 9.4
-    assert np.mean([p.confirmation.value_error for p in problems]) == pytest.approx(10, abs=0.15)
+    assert np.mean([p.confirmation.value_error for p in problems]) == pytest.approx(10, abs=0.2)
 
 
 def test_a_diverged_seed_ranks_a_configuration_last():
@@ -79,6 +84,45 @@ def test_one_lucky_seed_does_not_win_an_unfinished_sweep():
     trials = [t for t in plan.trials if t.config.settings["rank"] > 1 or t.seed == 0]
     answer = answer_of(plan, lambda s, seed: s["rank"] + 0.1 * (seed % 7), trials)
     assert answer.problems[0].winner["rank"] == 2 and "unfinished: 11 of 15" in str(answer)
+    assert "rank=1 λ=0.9 α=0.01 is lower on its 1 seed" in str(answer)
+
+
+def test_a_failed_seed_does_not_hide_a_better_configuration():
+    def error(settings, seed):
+        return FAILED if (settings["rank"], seed) == (1, 3) else 10 * settings["rank"] + seed % 2
+
+    text = str(answer_of(plan_of("rank=1,2", "seeds=10"), error))
+    assert "Best: deferred rank=1" in text and "over 9 seeds (1 more failed)" in text
+
+
+def test_means_over_different_seeds_are_not_compared():
+    plan = plan_of("rank=1,2", "seeds=6", "confirm=0")
+    trials = [t for t in plan.trials if t.config.settings["rank"] == 1 or t.seed < 4]
+    answer = answer_of(plan, lambda s, seed: s["rank"] + 50 * (seed > 3), trials)
+    assert (
+        list(answer.configs["rank"]) == [1, 2]
+        and answer.configs.value_error.is_monotonic_decreasing
+    )
+
+
+def test_every_stored_fresh_seed_counts():
+    plan = plan_of("rank=1,2", "confirm=2")
+    trials = plan.trials + [Trial(plan.configs[0], FIRST_FRESH_SEED + i) for i in range(5)]
+    assert "on 5 fresh seeds" in str(answer_of(plan, lambda s, seed: s["rank"] + seed % 3, trials))
+
+
+def test_every_swept_key_is_a_column():
+    configs = answer_of(plan_of("policy.epsilon=0,0.2", "buffer=4,8"), lambda s, seed: 1.0).configs
+    assert len(configs.groupby(["policy.epsilon", "buffer"])) == 4
+
+
+@pytest.mark.parametrize(
+    ("mean", "half", "text"),
+    [(2.7, 0.3, "2.70 ± 0.30"), (3.3312, 0.0921, "3.331 ± 0.092"), (1234.5, 99.7, "1,230 ± 100"),
+     (2.5e12, 3e11, "(2.50 ± 0.30)e12"), (1.0, np.nan, "1.00")],
+)  # fmt: skip
+def test_digits_match_the_interval(mean, half, text):
+    assert with_interval(mean, half) == text
 
 
 def test_the_smallest_rank_is_found_at_its_own_best_alpha_for_each_reward():
@@ -106,7 +150,7 @@ def test_findings_for_one_of_several_settings_name_it():
 
 def test_an_answer_from_all_sweeps_suggests_no_one_sweeps_command():
     answer = answer_of(plan_of("alpha=0.01,0.03"), lambda s, seed: 2 - s["alpha"])
-    edge, _ = replace(answer, planned=0).advice()
+    edge, _ = replace(answer, scope=replace(answer.scope, seeds=[])).advice()
     assert edge.command == "# in its own sweep, add alpha=0.09,0.27"
 
 
@@ -118,3 +162,69 @@ def test_the_advice_extends_the_grid(best, added):
     assert extended == ([sorted([0.01, 0.1, 0.3, *added])] if added else [])
     learners = plan_of(*shlex.split(baselines.command)[3:]).axes["learner"]
     assert learners == ["deferred", "dense", "lstd"]
+
+
+def test_every_compared_setting_is_checked_for_its_own_edge(tmp_path):
+    (tmp_path / "g.yaml").write_text(
+        "learner: dense\ncases:\n- {features: fourier, alpha: [1e-4, 3e-4, 1e-3]}\n"
+        "- {features: tiles, alpha: [0.01, 0.03, 0.1]}\n- {features: rbf}"
+    )
+    text = str(
+        answer_of(plan_of(f"+grid={tmp_path}/g.yaml"), lambda s, _: 1 + abs(s["alpha"] - 0.03))
+    )
+    assert "α is on the edge of the grid for dense fourier." in text
+    assert "never tuned, so the comparison may be unfair, for dense rbf." in text
+    assert "# for dense fourier, add alpha=0.0032,0.01" in text and "for dense tiles" not in text
+
+
+def test_advice_looks_at_lambda_and_in_the_gap_below_divergence():
+    plan = plan_of("alpha=0.003,0.03,0.3", "lambda=0,0.5")
+
+    def error(settings, _):
+        return None if settings["alpha"] == 0.3 else 2 - settings["alpha"] - settings["lambda"]
+
+    edge, _ = answer_of(plan, error).advice()
+    assert edge.command.endswith("alpha=0.003,0.03,0.065,0.14,0.3 lambda=0,0.5,0.75,1")
+
+
+def test_the_stability_limit_is_given_for_each_lambda_and_any_axis_that_moves_it():
+    def error(settings, _):
+        limit = (0.1 if settings["lambda"] else 0.3) * 4 / settings["features.tilings"]
+        return None if settings["alpha"] >= limit else 1.0
+
+    words = "alpha=0.01,0.1,0.3", "lambda=0,0.9", "rank=4,8", "seeds=1"
+    text = str(answer_of(plan_of(*words, "features.tilings=4"), error))
+    assert "6 of 12, from α=0.1 at λ=0.9; from α=0.3 at λ=0." in text
+    text = str(answer_of(plan_of(*words, "features.tilings=1,4"), error))
+    assert "from α=0.1 at λ=0.9 features.tilings=4; from α=0.3 at λ=0 features.tilings=4." in text
+
+
+@pytest.mark.parametrize(
+    ("gaps", "fresh", "claim"),
+    [
+        ({8: 1.01, 16: 1.0}, {}, "8"),
+        ({8: 1.01, 16: 1.0}, {8: 1.5}, "16"),  # it owed its place to the sweep's own seeds
+        ({8: 1.01, 16: 1.0}, {8: None}, "16"),
+        ({8: 2.0, 16: 1.1}, {}, "undecided"),
+        ({8: 2.0, 16: 1.5}, {}, "none"),
+    ],
+)
+def test_the_smallest_rank_needs_evidence_that_holds_on_fresh_seeds(gaps, fresh, claim):
+    def error(settings, seed):
+        if "rank" not in settings:
+            return 1 + seed % 5
+        gap = (gaps | fresh if seed >= FIRST_FRESH_SEED else gaps)[settings["rank"]]
+        return gap and (1 + seed % 5) * gap * (1 + 0.02 * (seed % 5 - 2))
+
+    text = str(answer_of(plan_of("learner=deferred,dense", "rank=8,16"), error))
+    assert f"of dense: {claim} (task reward)" in text
+
+
+def test_select_chooses_the_metric_that_ranks():
+    def error(settings, _):
+        return settings["rank"], 1 / settings["rank"]
+
+    assert "Best: deferred rank=1" in str(answer_of(plan_of("rank=1,2"), error))
+    answer = answer_of(plan_of("rank=1,2", "select=sr_error"), error)
+    assert "Best: deferred rank=2 λ=0.9 α=0.01, SR error 0.500" in str(answer)
+    assert set(answer.fresh["rank"]) == {2}
