@@ -1,0 +1,181 @@
+"""Grid files: cases, interpolation, defaults lists, and parts' own values."""
+
+import shlex
+
+import pytest
+
+import sr
+from sweep.model.options import OPTIONS
+from sweep.support.errors import BadInput
+from sweep.trials.parts import build
+from tests.sweep.helpers import ROOT, plan_of
+
+PAID = "env:\n  _target_: tests.sweep.parts.Paid\n"
+
+
+@pytest.fixture
+def grid(here):
+    def plan(text, *words):
+        (here / "grid.yaml").write_text(text)
+        return plan_of("+grid=grid.yaml", *words)
+
+    return plan
+
+
+def column(plan, *keys):
+    return {tuple(config.settings.get(key) for key in keys) for config in plan.configs}
+
+
+def ids(plan):
+    return {trial.id for trial in plan.trials}
+
+
+CASES = """
+defaults: [smoke]
+learner: deferred
+rank: [8, 32]
+cases:
+  - features.tilings: [3, 16]
+    alpha: ${div:0.3,${features.tilings}}
+  - {features: fourier, alpha: [0.003, 0.01]}
+"""
+
+
+def test_cases_are_a_union_and_interpolations_resolve_for_each_trial(grid):
+    plan = grid(CASES)
+    assert len(plan.configs) == 8 and plan.seeds == [0, 1] and column(plan, "steps") == {(2000,)}
+    assert column(plan, "features", "features.tilings", "alpha") == {
+        ("tiles", 3, 0.1), ("tiles", 16, 0.01875), ("fourier", None, 0.003), ("fourier", None, 0.01),
+    }  # fmt: skip
+    assert ids(
+        plan_of("+grid=smoke", "learner=deferred", "rank=8", "features.tilings=3", "alpha=0.1")
+    ) < ids(plan)
+
+
+def test_the_command_line_replaces_a_key_in_every_case(grid):
+    assert column(grid(CASES, "alpha=0.5"), "alpha") == {(0.5,)}
+
+
+@pytest.mark.parametrize(
+    ("words", "keys", "expected"),
+    [
+        ("rank=4,8 buffer=${mul:2,${rank}}", "rank buffer", {(4, 8), (8, 16)}),
+        ("learner=dense rank=4,8 alpha=${div:1,${rank}}", "rank alpha", {(None, 0.25), (None, 0.125)}),
+        ("gamma=0.5,0.9 lambda=${γ}", "gamma lambda", {(0.5, 0.5), (0.9, 0.9)}),
+        ("env=frozen_lake buffer=${mul:2,${rank}}", "rank buffer", {(16, 32)}),
+        ("rank=logspace(2,50,3) lambda=linspace(0,0.3,2)", "rank", {(2,), (10,), (50,)}),
+        ("lambda=linspace(0,0.9,4)", "lambda", {(0,), (0.3,), (0.6,), (0.9,)}),
+        ("features.tilings=linspace(1,4,3)", "features.tilings", {(1,), (2,), (4,)}),
+        ("learner=dense,lstd half_life=null,100", "learner half_life",
+         {("dense", None), ("dense", 100), ("lstd", None)}),
+    ],
+)  # fmt: skip
+def test_tied_and_spaced_axes(words, keys, expected):
+    assert column(plan_of(*words.split()), *keys.split()) == expected
+
+
+def test_a_grid_builds_on_a_file_beside_it_and_a_config_dir_adds_groups(here):
+    for name, text in {
+        "conf/features/coarse.yaml": "defaults: [tiles]\ntiles: 4",
+        "conf/grid/base.yaml": "rank: 2\nalpha: 0.2\nfeatures: coarse",
+        "conf/grid/mine.yaml": "defaults:\n- base\n- override /env: four_rooms\n- _self_\nrank: 3",
+    }.items():
+        (here / name).parent.mkdir(parents=True, exist_ok=True)
+        (here / name).write_text(text)
+    plan = plan_of("+grid=mine", "--config-dir=conf")
+    keys = "rank", "alpha", "env", "features", "features.tiles", "features.tilings"
+    assert column(plan, *keys) == {(3, 0.2, "four_rooms", "coarse", 4, 10)}
+    assert ids(plan_of(*shlex.split(plan.trials[0].command)[3:])) == {plan.trials[0].id}
+
+
+def test_a_parts_own_values_beat_what_the_environment_suggests(grid):
+    plan = grid(
+        "env: acrobot\nfeatures: {_target_: sr.TileCoding, tiles: [2, 3]}\n"
+        "policy: {_target_: sr.Pumping, axis: 4}"
+    )
+    assert column(plan, "features.tiles", "policy.axis") == {(2, 4), (3, 4)}
+
+
+def test_a_learners_own_alpha_holds_unless_the_command_line_sets_one(grid):
+    text = "alpha: 0.1\nlearner:\n- deferred\n- {_target_: sr.DenseSR, alpha: 0.2}"
+    assert column(grid(text), "rank", "alpha") == {(32, 0.1), (None, 0.2)}
+    assert column(grid(text, "alpha=0.3"), "alpha") == {(0.3,)}
+
+
+def test_a_parts_own_rank_is_not_lowered(grid):
+    with pytest.raises(BadInput, match="from 1 to 16"):
+        grid("env: frozen_lake\nlearner: {_target_: sr.DeferredSR, rank: 32}")
+
+
+@pytest.mark.parametrize(
+    ("line", "name", "values"),
+    [
+        ("slippery: no", "slippery", [False]),
+        ("slippery: [Off, yes]", "slippery", [False, True]),
+        ('label: "x,y"', "label", ["x,y"]),
+        ("label: x, y", "label", ["x", "y"]),
+        ("label: [no, '007', 1.10]", "label", ["no", "007", "1.10"]),
+        (r"label: 'a\${b}'", "label", ["a${b}"]),
+        ('bonus: {"(0,1)": 5}', "bonus", [{"(0,1)": 5}]),
+    ],
+)
+def test_a_part_gets_its_values_as_they_were_written(line, name, values, grid):
+    plan = grid(f"{PAID}  {line}")
+    assert [getattr(build(config.settings, "env"), name) for config in plan.configs] == values
+    assert ids(plan_of(*shlex.split(plan.trials[0].command)[3:])) == {plan.trials[0].id}
+
+
+@pytest.mark.parametrize(
+    "inner",
+    [
+        "{_target_: sr.MountainCar, start: [random, standard]}",
+        "[{_target_: sr.MountainCar}, {_target_: sr.MountainCar, start: standard}]",
+    ],
+)
+def test_a_part_inside_a_part_is_built(inner, grid):
+    plan = grid(f"{PAID}  inner: {inner}")
+    built = [build(config.settings, "env").inner for config in plan.configs]
+    assert [(type(x), x.start) for x in built] == [
+        (sr.MountainCar, "random"),
+        (sr.MountainCar, "standard"),
+    ]
+    assert ids(plan_of(*shlex.split(plan.trials[-1].command)[3:])) == {plan.trials[-1].id}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("env: frozen_lake\nenv.is_slippery: ${foo}", "env.is_slippery=.*'foo' not found"),
+        ("alpha: ${div:1,0}", "alpha=.*cannot be resolved"),
+        ("rank: ${div:64,3}", "rank=21.3"),
+        ("defaults: [grid]", "unknown grid 'grid'"),
+        ("defaults: [smok]", "Did you mean 'smoke'"),
+        ("cases: [8]", "use a list"),
+        ("cases:\n- {seeds: 3}", "key for a case 'seeds'"),
+        ("cases:\n- {features.tilngs: 3}", "Did you mean 'features.tilings'"),
+        ("search: tpe\ngamma: interval(0.5, 0.9)", "changes the problem"),
+        ("features: [tiles, rbf]\nselect: sr_error", "across different features"),
+        ("env: frozen_lake\nenv.map_name: null", "each time"),
+        ("features: tests.sweep.parts.RandomFeatures\nfeatures.seed: null", "each time"),
+        ("tau: 4", "add data=FILE"),
+    ],
+)
+def test_what_cannot_be_meant_is_refused(text, message, grid):
+    with pytest.raises(BadInput, match=message):
+        grid(text)
+
+
+def test_two_grids_that_build_on_each_other_are_refused(here, grid):
+    (here / "other.yaml").write_text("defaults: [grid]")
+    with pytest.raises(BadInput, match="builds on itself"):
+        grid("defaults: [other]")
+
+
+def test_the_address_for_jobs_in_the_environment_is_left_to_ray_job(monkeypatch):
+    monkeypatch.setenv("RAY_ADDRESS", "http://127.0.0.1:8265")
+    assert plan_of().options.ray_address is None
+
+
+def test_the_manual_has_every_option():
+    manual = (ROOT / "docs/configuration.md").read_text()
+    assert [key for key in OPTIONS if f"`{key}`" not in manual] == []
