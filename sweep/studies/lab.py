@@ -49,7 +49,7 @@ class Setting(NamedTuple):
 class Lab:
     def __init__(self, session: Session) -> None:
         self._session = session
-        self.plan, self.store = session.plan, session.store
+        self.plan, self.store, self.map = session.plan, session.store, session.map
 
     def lesson(self, setting: Setting, seed: int) -> Lesson:
         return lesson_of(Trial(setting.config, seed), self.plan.kit)

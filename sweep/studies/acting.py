@@ -1,0 +1,163 @@
+"""What the control study's workers do: learn from one seed's experience, and act on new rewards."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+import sr
+from sr.arrays import Array, Indices, Matrix, States
+from sr.features import UnitCube
+from sr.rollouts import horizon
+from sr.sampling import advance
+from sr.spectral import times
+from sweep.model.plan import Kit
+from sweep.model.settings import Settings
+from sweep.model.trial import FIRST_FRESH_SEED, Config
+from sweep.studies.planning import Greedy, Model
+from sweep.trials import parts
+from sweep.trials.training import at_rank, feed
+from sweep.trials.worlds import Simulation
+
+TUNING_SEED = FIRST_FRESH_SEED
+_TAIL = 0.01  # the discount at which a rollout stops
+_LEAN = 0.5  # the share of its steps on which a base policy takes its own action
+_WIDTH = 0.1  # of a goal among continuous states, as a share of each axis
+_FIT_STATES = 5_000
+
+
+class Leaning:
+    """A policy that often takes one action, and otherwise follows another."""
+
+    def __init__(self, policy: Any, action: int) -> None:
+        self._policy, self._action = policy, action
+
+    def probabilities(self, states: States) -> Array:
+        chances: Array = (1 - _LEAN) * np.asarray(self._policy.probabilities(states))
+        chances[:, self._action] += _LEAN
+        return chances
+
+
+class Goals:
+    """One seed's world, the base policies, and goals that pay for each step spent on them.
+
+    All seeds are judged on the same goals and starts, but for the one that tunes.
+    """
+
+    def __init__(self, config: Config, seed: int) -> None:
+        self.world = world = Simulation(config.settings, seed)
+        self.gamma, env = config.settings["gamma"], world.env
+        self.bases = [world.policy, *(Leaning(world.policy, a) for a in (0, -1))]
+        self._unit, rng = UnitCube(env), np.random.default_rng([seed == TUNING_SEED, 1])
+        self._goals = env.reset(config.settings["truth.rewards"], rng)
+        self._starts = env.reset(config.settings["truth.states"], rng)
+
+    def rewards(self, states: States, which: slice = slice(None)) -> Array:
+        """(states, goals)."""
+        if isinstance(self.world.env, sr.Tabular):
+            return np.asarray(states[:, None] == self._goals[which], dtype=np.float64)
+        offsets = self._unit(states)[:, None] - self._unit(self._goals[which])
+        return np.asarray(np.exp(-0.5 * np.square(offsets / _WIDTH).sum(axis=2)))
+
+    def scaled(self, config: Config) -> Settings:
+        """α is given in units of 1/‖φ‖², so that one list of them suits all features."""
+        phi = sparse.csr_array(self.world.features(self._starts))
+        size = np.square(phi.data).sum() / phi.shape[0]
+        return {k: v / size if k == "alpha" else v for k, v in config.settings.items()}
+
+    def values(self, policies: Sequence[Any]) -> Array:
+        """The mean value over the starts of each goal's own policy: exact, or from rollouts."""
+        return np.array([self._value(policy, goal) for goal, policy in enumerate(policies)])
+
+    def _value(self, policy: Any, goal: int) -> float:
+        if isinstance(env := self.world.env, sr.Tabular):
+            visits = env.start @ sr.exact_sr(env.chain(policy)[0], self.gamma)
+            return float(visits[self._goals[goal]])
+        rng = np.random.default_rng(goal)
+        rollouts = advance(env, policy, self._starts, horizon(self.gamma, _TAIL), rng, endless=True)
+        seen = [part.states for _, part, _ in rollouts]
+        discounts = np.repeat(self.gamma ** np.arange(len(seen)), [len(x) for x in seen])
+        (paid,) = self.rewards(np.concatenate(seen), slice(goal, goal + 1)).T
+        return float(discounts @ paid / len(self._starts))
+
+
+def references(_: Kit, config: Config) -> dict[str, float]:
+    """The mean values of the policies that learn nothing."""
+    goals = Goals(config, 0)
+    model = Model(goals.world.env, goals.gamma)
+    rewards = goals.rewards(model.states)
+
+    def greedy(q: Array) -> Array:
+        return goals.values([Greedy(model.weights, table) for table in q.T])
+
+    bases = np.array([goals.values([base] * rewards.shape[1]) for base in goals.bases])
+    exact = np.max([model.action_values(rewards, base) for base in goals.bases], axis=0)
+    values = {"behaviour": bases[0], "best base policy": bases.max(axis=0)}
+    values |= {"exact SR": greedy(exact), "optimal": greedy(model.action_values(rewards))}
+    return {name: float(each.mean()) for name, each in values.items()}
+
+
+def improve(_: Kit, configs: Sequence[Config], seed: int) -> list[float]:
+    """GPI's mean value, or NaN after divergence, for configurations that differ in step size."""
+    goals = Goals(configs[0], seed)
+    steps, features = goals.world.experience(), goals.world.features
+    pairs = sr.StateAction(features, goals.world.env.n_actions)
+    makers = [
+        (parts.maker(s, "learner"), parts.learner_arguments(s, pairs.n_features, seed))
+        for s in map(goals.scaled, configs)
+    ]
+
+    def learn(base: Any) -> list[Any]:
+        learners = [make(**arguments) for make, arguments in makers]
+        for part in steps.chunks():
+            assert part.actions is not None
+            after = pairs.expected(part.next_states, base.probabilities(part.next_states))
+            phi = pairs(part.states, part.actions)
+            feed(learners, [(phi, after, part.terminated, part.truncated)])
+        return [at_rank(learner) for learner in learners]
+
+    def act(learners: Sequence[Any]) -> float:
+        if not all(_is_sane(times(learner, weights)) for learner in learners):
+            return np.nan
+        return float(goals.values([sr.GPI(learners, pairs, goal) for goal in weights.T]).mean())
+
+    fit = steps.states[:: len(steps) // _FIT_STATES + 1]
+    weights = np.tile(sr.fit_rewards(features, fit, goals.rewards(fit)), (pairs.n_actions, 1))
+    with np.errstate(over="ignore", invalid="ignore"):
+        return [act(learners) for learners in zip(*map(learn, goals.bases), strict=True)]
+
+
+def q_learning(_: Kit, configs: Sequence[Config], seed: int) -> list[float]:
+    """As `improve`, for Q-learning. It is told each goal's rewards as it learns."""
+    goals = Goals(configs[0], seed)
+    steps, features = goals.world.experience(), goals.world.features
+    count = configs[0].settings["truth.rewards"]
+    alphas = np.repeat([goals.scaled(config)["alpha"] for config in configs], count)
+    w = np.zeros((goals.world.env.n_actions, features.n_features, len(alphas)))
+    with np.errstate(over="ignore", invalid="ignore"):
+        for part in steps.chunks():
+            assert part.actions is not None
+            rows = (_rows(features(states)) for states in (part.states, part.next_states))
+            paid = np.tile(goals.rewards(part.states), len(configs))
+            columns = *rows, part.actions, paid, goals.gamma * ~part.terminated
+            for (i, x), (j, y), action, reward, discount in zip(*columns, strict=True):
+                own = w[action].take(i, 0)
+                error = reward + discount * (y @ w.take(j, 1)).max(axis=0) - x @ own
+                w[action, i] = own + x[:, None] * (alphas * error)
+    return [
+        float(goals.values([Greedy(features, x) for x in q]).mean()) if _is_sane(q) else np.nan
+        for q in np.split(w.T, len(configs))
+    ]
+
+
+def _is_sane(weights: Array) -> bool:
+    """Rewards are at most 1, so far larger weights have diverged."""
+    return bool(abs(weights).max() < 1e6)
+
+
+def _rows(phi: Matrix) -> list[tuple[Indices, Array]]:
+    """Each state's active features, and their values."""
+    rows = sparse.csr_array(phi)
+    return [(rows.indices[a:b], rows.data[a:b]) for a, b in pairwise(rows.indptr.tolist())]

@@ -1,0 +1,116 @@
+"""Which rank is enough to act on: policy improvement from SRs, for rewards they never saw.
+
+The base policies are the one that acts, and two that lean towards the first action and the last.
+Their SRs of state-action pairs are all learned from the same steps. `share` is how much of the gap
+between the acting policy's value and the optimal one is closed. Step sizes are tuned on a seed of
+their own, which has other steps and other goals.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+import sr
+from sweep.model.plan import Plan
+from sweep.model.settings import TUNED, describe, varying
+from sweep.model.trial import Config
+from sweep.reporting.style import Plot, logarithmic, panels, series
+from sweep.studies.acting import TUNING_SEED, improve, q_learning, references
+from sweep.studies.drawing import over_seeds
+from sweep.studies.lab import Finding, Lab, Setting, settings_of
+from sweep.support.console import say
+from sweep.support.errors import BadInput
+from sweep.trials.parts import build
+
+_LINES = {"exact SR": "-", "Q-learning": "-.", "best base policy": ":"}
+
+
+class Method(NamedTuple):
+    function: Callable[..., list[float]]
+    candidates: list[Config]  # which differ in their step size alone
+
+
+def check(plan: Plan) -> None:
+    for config in plan.configs:
+        if config.settings.get("lambda", 0) != 0:
+            raise BadInput(
+                f"lambda={config.settings['lambda']} is not allowed: use 0. The base policies are "
+                "learned from another's actions, which a trace would mix in."
+            )
+        if config.settings["gamma"] == 1:
+            raise BadInput("gamma=1 is not allowed: a goal pays for ever, so use a number below 1.")
+    for config in {config.problem_id: config for config in plan.configs}.values():
+        env = build(config.settings, "env")
+        plain = not any(hasattr(env, name) for name in ("observe", "n_states"))
+        if not (isinstance(env, sr.Tabular) or (plain and len(env.low) <= 2)):
+            raise BadInput(
+                f"env={config.settings['env']} is not allowed: the optimal value needs a grid "
+                "world, a table, or states that are just one or two numbers, as mountain_car's are."
+            )
+
+
+def _methods(setting: Setting) -> dict[str, Method]:
+    configs, methods = list(setting.learners.values()), dict[str, Method]()
+    keys = ["learner", "rank", *(k for k in varying(c.settings for c in configs) if k not in TUNED)]
+    for config in configs:
+        label = describe(config.settings, keys)
+        methods.setdefault(label, Method(improve, [])).candidates.append(config)
+    if by_alpha := {c.settings["alpha"]: c for c in configs if "alpha" in c.settings}:
+        methods["Q-learning"] = Method(q_learning, list(by_alpha.values()))
+    return methods
+
+
+def _apply(kit: Any, function: Callable[..., Any], *arguments: Any) -> Any:
+    return function(kit, *arguments)
+
+
+def _tuned(lab: Lab, methods: dict[str, Method]) -> dict[str, Config]:
+    open_ = {label: method for label, method in methods.items() if len(method.candidates) > 1}
+    values = lab.map(_apply, [(*method, TUNING_SEED) for method in open_.values()])
+    best = dict(zip(open_, (np.nan_to_num(v, nan=-np.inf).argmax() for v in values), strict=True))
+    return {label: method.candidates[best.get(label, 0)] for label, method in methods.items()}
+
+
+def _draw(table: pd.DataFrame, title: str) -> Plot:
+    figure, (axes,) = panels(1, size=(6.0, 3.4))
+    ranked = table.dropna(subset="rank").sort_values("rank")
+    curves = ranked.groupby(ranked.method.str.replace(r" rank=\d+", "", regex=True))
+    for index, (label, rows) in enumerate(curves):
+        bars = rows.interval.fillna(0)
+        axes.errorbar(rows["rank"], rows.share, bars, label=label, capsize=2, **series(index))
+    for index, row in enumerate(table[table["rank"].isna()].to_dict("records"), len(curves)):
+        colour, share, half = series(index)["color"], row["share"], row["interval"]
+        axes.axhline(share, color=colour, ls=_LINES.get(row["method"], "--"), label=row["method"])
+        if np.isfinite(half):
+            axes.axhspan(share - half, share + half, color=colour, alpha=0.12, lw=0)
+    logarithmic(axes, "x", ranked["rank"])
+    axes.set(xlabel="rank", ylabel="share of the gap to the optimal value closed")
+    axes.set_ylim(max(min(axes.get_ylim()[0], 0), -1), 1.05)
+    figure.legend(loc="outside right center")
+    return Plot("", title, figure)
+
+
+def run(lab: Lab) -> Iterator[Finding]:
+    for setting in settings_of(lab.plan):
+        methods, seeds = _methods(setting), lab.plan.seeds
+        say(f"{setting.title}: tuning {len(methods)} methods, then running each on every seed.")
+        chosen = _tuned(lab, methods)
+        runs = [(label, seed) for label in methods for seed in seeds]
+        jobs = [(methods[label].function, [chosen[label]], seed) for label, seed in runs]
+        fixed, *learned = lab.map(_apply, [(references, setting.config), *jobs])
+
+        start, best = fixed.pop("behaviour"), fixed.pop("optimal")
+        values = [(label, value) for (label, _), (value,) in zip(runs, learned, strict=True)]
+        rows = [
+            {"method": label, "share": (value - start) / (best - start or np.nan), "value": value}
+            for label, value in (*values, *fixed.items())
+        ]
+        table = over_seeds(rows, ["method"], "share")[["method", "share", "interval", "value"]]
+        used = {label: dict(config.settings) for label, config in chosen.items()}
+        if "Q-learning" in used:
+            used["Q-learning"] = {"alpha": used["Q-learning"]["alpha"]}
+        keys = ["rank", "alpha", *["half_life"] * any("half_life" in x for x in used.values())]
+        table = table.join(pd.DataFrame(list(used.values()), list(used), keys), on="method")
+        yield Finding(_draw(table, setting.title), table)
