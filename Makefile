@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench
+.PHONY: run test test-lowest lint bench
 
 run: .venv/.run
 	$(BIN)/python -m sweep +grid
@@ -10,6 +10,11 @@ run: .venv/.run
 test: .venv/.dev
 	$(BIN)/python -m pytest -n 2 --dist worksteal
 
+test-lowest: .venv/.dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
+	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --compile-bytecode -e '.[test]'
+	.venv/lowest/bin/python -m pytest -n 2 --dist worksteal
+
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -17,6 +22,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 bench: .venv/.dev
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[bench]'
 	$(BIN)/python -m benchmarks
 
 $(BIN)/python:
