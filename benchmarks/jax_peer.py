@@ -4,6 +4,7 @@ It follows `plain_learners.deferred`, in float64. A step reads only the active r
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import jax
@@ -21,15 +22,9 @@ def _by_block(phi: Matrix, size: int) -> tuple[Any, Any]:
     return jnp.asarray(phi.indices.reshape(shape)), jnp.asarray(phi.data.reshape(shape))
 
 
-def deferred(
-    phi: Matrix, phi_next: Matrix, terminated: Flags, truncated: Flags,
-    *, rank: int, gamma: float, lambda_: float, alphas: list[float],
-) -> Callable[[], tuple[Array, Array]]:  # fmt: skip
-    """A compiled run over whole buffers of CSR input. It returns W and V, (alphas, n, rank)."""
-    n = phi.shape[1]
-    discount = (gamma * ~terminated).reshape(-1, rank)
-    decay = lambda_ * discount * ~truncated.reshape(-1, rank)
-    blocks = (*_by_block(phi, rank), *_by_block(phi_next, rank), discount, decay)
+@cache
+def _program(n: int, rank: int) -> Any:
+    """Compiled at its first call, once a process."""
 
     def learn(alpha: Any, blocks: Any) -> Any:
         def absorb(state: Any, block: Any) -> Any:
@@ -53,8 +48,19 @@ def deferred(
         zero = jnp.zeros((n, rank))
         return jax.lax.scan(absorb, (zero, zero, jnp.zeros(n)), blocks)[0][:2]
 
+    return jax.jit(jax.vmap(learn, (0, None)))
+
+
+def deferred(
+    phi: Matrix, phi_next: Matrix, terminated: Flags, truncated: Flags,
+    *, rank: int, gamma: float, lambda_: float, alphas: list[float],
+) -> Callable[[], tuple[Array, Array]]:  # fmt: skip
+    """A run over whole buffers of CSR input. It returns W and V, (alphas, n, rank)."""
+    discount = (gamma * ~terminated).reshape(-1, rank)
+    decay = lambda_ * discount * ~truncated.reshape(-1, rank)
+    blocks = (*_by_block(phi, rank), *_by_block(phi_next, rank), discount, decay)
     arguments = jax.device_put((np.array(alphas), blocks))
-    compiled = jax.jit(jax.vmap(learn, (0, None))).lower(*arguments).compile()
+    compiled = _program(phi.shape[1], rank)
 
     def run() -> tuple[Array, Array]:
         left, right = compiled(*arguments)

@@ -1,9 +1,10 @@
-"""What people use today: Ray Tune and Hydra's multirun, on the plain learners.
+"""What people put together today, on all cores and logging to MLflow.
 
-    python -m benchmarks.peers tune|hydra TRIALS STEPS
+    python -m benchmarks.peers jax|hydra|optuna COUNT
 
-The peers get this project's sampling and features, and evaluate once, where a sweep evaluates 20
-times. With STEPS=0 a trial does no work. All store the same number of metric points.
+`jax` and `hydra` run COUNT seeds of a grid, on jax_peer.py and plain_learners.py. They get this
+project's sampling and features, and evaluate once against no ground truth, where a sweep evaluates
+20 times. `optuna` tries COUNT configurations on the `sr` learners. All store as many metric points.
 """
 
 import os
@@ -12,78 +13,102 @@ import time
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 
 import sr
 from benchmarks import plain_learners
-from sweep.model.result import CURVES
+from sweep.model.metrics import METRICS
 
-RANKS, ALPHAS = (8, 16, 32, 64), (0.01, 0.03)
+RANKS, ALPHAS, STEPS = (8, 16, 32, 64), (0.005, 0.01, 0.02, 0.03), 20_480
 STORE = "sqlite:///peer.db"
+CAR = sr.MountainCar()
+TILES = sr.TileCoding(CAR)
 
 
-def trial(rank: int, alpha: float, seed: int, steps: int) -> list[dict[str, float]]:
-    value = 1.0
-    if steps:
-        env = sr.MountainCar()
-        features, data = sr.TileCoding(env), sr.sample(env, sr.Pumping(env), steps, seed)
-        phi, after = features(data.states).toarray(), features(data.next_states).toarray()
-        left, right = plain_learners.deferred(
-            phi, after, data.terminated, data.truncated,
-            rank=rank, gamma=0.99, lambda_=0.9, alpha=alpha,
-        )  # fmt: skip
-        value = float(np.mean(phi[:1000] @ left @ right.T))
-    return [dict.fromkeys([*CURVES, "other"], value)] * 20
+def experience(seed: int, steps: int = STEPS) -> tuple[Any, ...]:
+    data = sr.sample(CAR, sr.Pumping(CAR), steps, seed)
+    return TILES(data.states), TILES(data.next_states), data.terminated, data.truncated
 
 
-def log(
-    client: Any, experiment: str, params: dict[str, Any], points: list[dict[str, float]]
-) -> None:
-    """MLflow's three calls."""
+def log(client: Any, params: dict[str, Any], value: float) -> None:
+    """MLflow's three calls, for a trial with 20 evaluations."""
     from mlflow.entities import Metric, Param
 
-    run, now = client.create_run(experiment).info.run_id, int(1e3 * time.time())
-    metrics = [
-        Metric(k, v, now, step) for step, point in enumerate(points) for k, v in point.items()
-    ]
+    run, now = client.create_run("0").info.run_id, int(1e3 * time.time())
+    points = [(name, step) for name, m in METRICS.items() if m.curve for step in range(20)]
+    metrics = [Metric(name, value, now, step) for name, step in points]
     client.log_batch(run, metrics, [Param(key, str(value)) for key, value in params.items()])
     client.set_terminated(run)
 
 
-def with_tune(seeds: int, steps: int) -> None:
-    from ray import tune
-    from ray.air.integrations.mlflow import MLflowLoggerCallback
+def _jax_job(rank: int, seed: int) -> list[tuple[dict[str, Any], float]]:
+    from benchmarks import jax_peer
 
-    def train(config: dict[str, Any]) -> None:
-        for point in trial(**config, steps=steps):
-            tune.report(point)
-
-    axes = {"rank": RANKS, "alpha": ALPHAS, "seed": range(seeds)}
-    space = {key: tune.grid_search(list(values)) for key, values in axes.items()}
-    callback = MLflowLoggerCallback(STORE, experiment_name="peer")
-    run = tune.RunConfig(storage_path=str(Path.cwd()), callbacks=[callback], verbose=0)
-    results = tune.Tuner(train, param_space=space, run_config=run).fit()
-    assert not results.errors
+    data = experience(seed)
+    lefts, rights = jax_peer.deferred(*data, rank=rank, gamma=0.99, lambda_=0.9, alphas=[*ALPHAS])()
+    return [
+        ({"rank": rank, "alpha": alpha, "seed": seed}, float(np.mean(data[0][:1000] @ w @ v.T)))
+        for alpha, w, v in zip(ALPHAS, lefts, rights, strict=True)
+    ]
 
 
-def with_hydra(seeds: int, steps: int) -> None:
+def with_jax(client: Any, seeds: int) -> None:
+    """A process a core, which is faster here than JAX's own threads."""
+    os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false"
+    jobs = (joblib.delayed(_jax_job)(rank, seed) for rank in RANKS[::-1] for seed in range(seeds))
+    for results in joblib.Parallel(-1, return_as="generator_unordered")(jobs):
+        for params, value in results:
+            log(client, params, value)
+
+
+def with_hydra(_client: Any, seeds: int) -> None:
     import hydra
-    from mlflow import MlflowClient
-
-    client = MlflowClient(STORE)
-    experiment = client.create_experiment("peer")
 
     @hydra.main(version_base="1.3")
     def job(config: Any) -> None:
-        log(client, experiment, config, trial(**config, steps=steps))
+        from mlflow import MlflowClient
 
-    axes = {"rank": RANKS, "alpha": ALPHAS, "seed": range(seeds)}
-    sys.argv[1:] = ["-m", *(f"+{k}={','.join(map(str, values))}" for k, values in axes.items())]
+        phi, after, *ends = experience(config.seed)
+        rates = {"rank": config.rank, "alpha": config.alpha, "gamma": 0.99, "lambda_": 0.9}
+        left, right = plain_learners.deferred(phi.toarray(), after.toarray(), *ends, **rates)
+        log(MlflowClient(STORE), config, float(np.mean(phi[:1000] @ left @ right.T)))
+
+    axes = {"rank": RANKS[::-1], "alpha": ALPHAS, "seed": range(seeds)}
+    sweeps = (f"+{key}={','.join(map(str, values))}" for key, values in axes.items())
+    sys.argv[1:] = ["-m", "hydra/launcher=joblib", *sweeps]
     job()
 
 
-def start_only(_seeds: int, _steps: int) -> None:
-    import mlflow  # noqa: F401
+def with_optuna(client: Any, budget: int) -> None:
+    """Five seeds at rank 16, with Optuna's pruner. The kernels release the GIL, so threads do."""
+    import optuna
+
+    truth = sr.ground_truth(CAR, sr.Pumping(CAR), TILES, 0.99)
+    seeds = [experience(seed, 20_000) for seed in range(5)]
+
+    def objective(trial: optuna.Trial) -> float:
+        alpha = trial.suggest_float("alpha", 1e-4, 1, log=True)
+        lambda_, errors = trial.suggest_float("lambda", 0, 1), []
+        for seed, data in enumerate(seeds):
+            learner = sr.DeferredSR(TILES.n_features, 16, 0.99, lambda_, alpha)
+            for first in range(0, 20_000, 1_000):
+                learner.update(*(part[first : first + 1_000] for part in data))
+                if not (error := truth.errors(learner)["value_error"]) < 1e3:
+                    break
+            errors.append(error if error < 1e3 else 1e3)
+            log(client, {**trial.params, "seed": seed}, errors[-1])
+            trial.report(float(np.mean(errors)), seed)
+            if errors[-1] == 1e3 or trial.should_prune():
+                raise optuna.TrialPruned
+        return float(np.mean(errors))
+
+    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=1, multivariate=True))
+    study.optimize(objective, budget, n_jobs=-1)
+    print(study.best_value)
+
+
+def start_only(_client: Any, _count: int) -> None:
     import ray
 
     ray.init(address="local", include_dashboard=False)
@@ -91,9 +116,13 @@ def start_only(_seeds: int, _steps: int) -> None:
 
 if __name__ == "__main__":
     from sweep.execution.local import private_environment, scratch_folder
-    from sweep.tracking.location import QUIET_MLFLOW
+    from sweep.tracking import schema
+    from sweep.tracking.location import QUIET_MLFLOW, Location
 
     with scratch_folder() as home:
+        schema.create(Location(STORE, Path("peer.db"), Path()))  # as quickly as a sweep does
         os.environ.update(private_environment(Path(home)) | QUIET_MLFLOW, RAY_TMPDIR=home)
-        peer = {"tune": with_tune, "hydra": with_hydra, "start": start_only}[sys.argv[1]]
-        peer(int(sys.argv[2]) // (len(RANKS) * len(ALPHAS)), int(sys.argv[3]))
+        from mlflow import MlflowClient
+
+        peers = {"jax": with_jax, "hydra": with_hydra, "optuna": with_optuna, "start": start_only}
+        peers[sys.argv[1]](MlflowClient(STORE), int(sys.argv[2]))

@@ -2,7 +2,7 @@
 
 from benchmarks.commands import timed
 from benchmarks.table import heading, row
-from sweep.config.syntax import bundled
+from sweep.model.bundled import bundled
 from sweep.studies import catalogue
 
 
