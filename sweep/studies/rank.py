@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sweep.reporting.curves import read_curves
-from sweep.reporting.figures import ERROR_NAMES, error_against_rank, learning_curves
+from sweep.studies.error_plots import ERROR_NAMES, error_against_rank, learning_curves
 from sweep.studies.lab import Finding, Lab
 from sweep.support.errors import ServiceError
 
