@@ -8,6 +8,7 @@ from sweep.model.plan import Plan
 from sweep.model.scope import Scope
 from sweep.reporting import views
 from sweep.reporting.progress import Meter
+from sweep.service import tracks
 from sweep.service.loop import follow, most_trials, reuse_note, strategy_of
 from sweep.service.session import session_for
 from sweep.support.console import say, say_wrapped
@@ -30,6 +31,7 @@ def run_sweep(plan: Plan, as_step: bool = False) -> "Answer":
         most = most_trials(plan, ledger)
         say(reuse_note(plan, most, ledger))
         run = session.summary = summary.begin(store, plan, scope, idle=not most)
+        tracks.keep(store, run, plan.kit.recordings)
         views.save(store, plan.examples, options.select)
 
         rounds = strategy_of(plan)(plan, ledger.results)
