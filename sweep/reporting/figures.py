@@ -1,235 +1,193 @@
-"""The report's figures for one problem. Each is left out if its axes were not swept."""
+"""Which figures a sweep gets: they follow from the axes that it really swept."""
 
-import io
-from collections.abc import Iterator
-from typing import Any
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from sweep.analysis.problem import DENSE, Problem
-from sweep.analysis.statistics import mean_curves
-from sweep.reporting.style import DENSE_STYLE, Plot, logarithmic, panels, series
+from sweep.model.metrics import METRICS
+from sweep.model.settings import TUNED, short
+from sweep.reporting import charts
+from sweep.reporting.sheet import MOST_SERIES, Axis, Sheet, title_of
 
-_MOST_LINES = 7
-ERROR_NAMES = {
-    "value_error": "value error (RMS)",
-    "transfer_error": "error on other rewards (relative)",
-    "sr_error": "error in the SR (relative)",
-}
-_HEALTH_NAMES = {
-    "orthogonality_error": "orthogonality error",
-    "condition_number": "condition number",
-    "discarded_energy": "discarded energy (share)",
-}
+_COSTS = {"update_us": "time", "memory_mb": "memory"}
+_MOST_LINES = 16  # of the stability map
 
 
-CURVES = ["value_error", *_HEALTH_NAMES]
+class Figure(NamedTuple):
+    name: str
+    title: str
+    caption: str
+    spec: charts.Spec
+    problems: list[int]  # those for which it has something to show
+    metric: str = ""  # an id; with none, it shows the one that is chosen
+    across: bool = False  # it draws on every problem
+    states: pd.DataFrame | None = None  # its own data, which no filter changes
 
 
-def plots(problem: Problem, curves: pd.DataFrame, portrait: str | None) -> Iterator[Plot]:
-    drawn = [divergence_map(problem)]
-    if problem.winner is not None:
-        drawn = [
-            learning_curves(problem, curves),
-            error_against_rank(problem),
-            sensitivity(problem),
-            *drawn,
-            other_axes(problem),
-            error_against_cost(problem),
-            svd_health(problem, curves),
-            learned_against_true(problem, portrait),
-        ]
-    for plot in filter(None, drawn):
-        if problem.narrowed_to and plot.name != "settings":
-            plot.figure.suptitle(problem.narrowed_to, fontsize=9)
-        yield plot
+class Gallery:
+    """The `figures` of a sheet, and its `rows` with the columns by which they group."""
 
+    def __init__(self, sheet: Sheet) -> None:
+        self.sheet, self.rows = sheet, sheet.rows.copy()
+        self._within = [axis for axis in sheet.axes if not axis.across]
+        self._best = f"the best by {title_of(sheet.scope.select)}"
+        self._groupings: dict[tuple[str, ...], tuple[str, list[str]]] = {}
+        self.figures: list[Figure] = []
+        if len(self.rows):
+            found = [
+                *self._learning(), *self._effects(), *self._landscape(), *self._stability(),
+                *self._costs(), *self._diagnostics(), *self._across(),
+            ]  # fmt: skip
+            self.figures = [figure for figure in found if figure.problems]
 
-def _spread(rows: pd.DataFrame, most: int = _MOST_LINES) -> pd.DataFrame:
-    """At most `most` rows, evenly picked, with the first and the last."""
-    return rows.iloc[np.unique(np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(int))]
+    def _where(self, column: str, least: int = 2, rows: Any = slice(None)) -> list[int]:
+        """The problems in which a column takes at least so many values."""
+        counts = self.rows[rows].groupby("problem")[column].nunique()
+        return list(map(int, counts.index[counts >= least]))
 
+    def _grouped(self, axes: Sequence[Axis]) -> tuple[str, list[str]]:
+        """A column that names each row by these axes, and its values in order."""
+        if (keys := tuple(axis.key for axis in axes)) not in self._groupings:
+            column = f"g{len(self._groupings)}"
+            self.rows[column] = [name or "all" for name in self.sheet.described(list(keys))]
+            self._groupings[keys] = column, sorted(self.rows[column].unique(), key=naturally)
+        return self._groupings[keys]
 
-def _look(row: Any, index: int) -> dict[str, Any]:
-    return {**series(index), **(DENSE_STYLE if row.target == DENSE else {})}
+    def _count(self, axes: Sequence[Axis]) -> int:
+        return len(self.rows[[axis.id for axis in axes]].drop_duplicates()) if axes else 1
 
+    def _series(self, but: Axis | None = None) -> list[Axis]:
+        """As many of the compared axes as can be told apart; tuned ones if there are no others."""
+        chosen: list[Axis] = []
+        listed = [axis for axis in self._within if axis is not but and not axis.searched]
+        for axis in sorted(listed, key=lambda axis: axis.key in TUNED):
+            wanted = axis.key not in TUNED or (but and self._count(chosen) == 1)
+            if wanted and self._count([*chosen, axis]) <= MOST_SERIES:
+                chosen.append(axis)
+        return chosen
 
-def _bars(rows: pd.DataFrame, metric: str) -> Any:
-    return (rows[f"{metric}_high"] - rows[metric]).fillna(0.0)
+    def _learning(self) -> Iterator[Figure]:
+        caption = "Means over seeds, with 95% bands."
+        everywhere = self._where("order", 1)
+        yield Figure("learning-curves", "Learning curves", caption, charts.curves(), everywhere)
 
+    def _effects(self) -> Iterator[Figure]:
+        for axis in self._within:
+            series = self._series(axis)
+            rest = [x.title for x in self._within[1:] if x is not axis and x not in series]
+            caption = f"Each point is {self._best} over {', '.join(rest)}. " * bool(rest)
+            caption += "Bars are 95% intervals."
+            if axis.searched:
+                caption = "A point for each value that the search tried; other values vary too."
+            if self.rows[axis.id].isna().any():
+                caption += f" A dashed line has no {axis.title}."
+            if self.rows.lost.any():
+                caption += " Crosses above mark where all diverged."
+            if self.rows.dropped.any():
+                caption += " Faint points were dropped early, and have fewer seeds."
+            if axis.key == "learner" and len(self._within) > 1:
+                continue  # it is a series of every other figure
+            spec = charts.effect(axis, *self._grouped(series))
+            figure = Figure(axis.key, f"Effect of {axis.title}", caption, spec, self._varies(axis))
+            yield figure
+            transfer = self.sheet.measures.get("transfer_error")
+            if axis.key == "rank" and transfer and transfer.key != self.sheet.scope.select:
+                title = "Effect of rank on other rewards"
+                yield figure._replace(name="rank-transfer", title=title, metric=transfer.id)
 
-def draw_curves(axes: Any, curves: pd.DataFrame, rows: pd.DataFrame, metric: str) -> None:
-    """Each row's mean over seeds against the step, with a 95% band."""
-    for index, row in enumerate(rows.itertuples()):
-        points = mean_curves(curves[curves.config == row.Index], metric).set_index("step")
-        mean, half, look = points["mean"], points.high - points["mean"], _look(row, index)
-        axes.plot(mean.index, mean, label=row.label, markevery=0.2, **look)
-        low = np.maximum(mean - half, mean / 10)  # a wide band must not swallow a log axis
-        axes.fill_between(mean.index, low, mean + half, color=look["color"], alpha=0.2, linewidth=0)
-    axes.set(xlabel="environment step", ylabel=(ERROR_NAMES | _HEALTH_NAMES)[metric])
-    axes.set_xlim(left=0)
-    axes.locator_params("x", nbins=5)
-    logarithmic(axes, "y")
+    def _varies(self, axis: Axis) -> list[int]:
+        """Not being set counts as a value."""
+        counts = self.rows.groupby("problem")[axis.id].nunique(dropna=False)
+        return list(map(int, counts.index[counts > 1]))
 
+    def _landscape(self) -> Iterator[Figure]:
+        searched = [axis for axis in reversed(self._within) if axis.searched]
+        if len(searched) > 1:
+            x, y = searched[:2]
+            title = f"The search in {x.title} and {y.title}"
+            caption = "Every configuration that was tried. A cross has a diverged seed."
+            caption += " Those that were dropped have fewer seeds." * bool(self.rows.dropped.any())
+            yield Figure("search", title, caption, charts.landscape(x, y), self._where(x.id))
 
-def learning_curves(problem: Problem, curves: pd.DataFrame) -> Plot:
-    figure, (axes,) = panels(1, size=(7.0, 3.0))
-    draw_curves(axes, curves, _spread(problem.best_of_each()), "value_error")
-    figure.legend(loc="outside right upper")
-    caption = "Learning curves: each learner and rank at its best α and λ, with 95% bands."
-    return Plot("learning-curves", caption, figure)
+    def _stability(self) -> Iterator[Figure]:
+        rows = self.rows
+        if not rows.lost.any():
+            return
+        x = next((axis for axis in self._within if axis.key == "alpha"), self._within[-1])
+        rows["column"], columns = _binned(rows[x.id], x)
+        causes = self._causes([a for a in self._within if a is not x and not a.searched])
+        line, lines = self._grouped(causes)
+        rows["line"] = rows[line]
+        caption = "Trials that diverged, of all that ran."
+        caption += " The rows are the axes that make a difference." * bool(causes)
+        spec = charts.divergence(x.title, columns, lines)
+        yield Figure("stability", "Stability", caption, spec, self._where("lost", 1, rows.lost > 0))
 
+    def _causes(self, axes: list[Axis]) -> list[Axis]:
+        """Greedily, the axes that best explain which configurations diverge."""
+        share = self.rows.lost / self.rows.seeds
 
-def error_against_rank(problem: Problem) -> Plot | None:
-    ranks = problem.best_of_each()["rank"].dropna()
-    if ranks.empty or (len(ranks) < 2 and problem.baseline(DENSE) is None):
-        return None
-    figure, grid = panels(3)
-    for axes, (metric, name) in zip(grid, ERROR_NAMES.items(), strict=True):
-        best = problem.best_of_each(metric).dropna(subset="rank")
-        for index, (family, rows) in enumerate(list(best.groupby("family"))[:_MOST_LINES]):
-            points = rows["rank"].astype(float), rows[metric], _bars(rows, metric)
-            axes.errorbar(*points, label=family, capsize=2, **series(index))
-        if (dense := problem.baseline(DENSE, metric)) is not None:
-            axes.axhline(dense[metric], label="dense", **DENSE_STYLE)
-            if dense.seeds > 1:
-                axes.axhspan(
-                    *dense[[f"{metric}_low", f"{metric}_high"]], color="black", alpha=0.1, lw=0
-                )
-        if metric == "value_error" and pd.notna(floor := problem.winner.get("feature_floor")):
-            axes.axhline(floor, color="grey", linestyle=":", label="best the features allow")
-        axes.set(xlabel="rank", ylabel=name, ylim=(0, None))
-        logarithmic(axes, "x", ranks)
-    grid[0].legend()
-    caption = "Error against rank, each point at its own best α and λ, with 95% intervals."
-    return Plot("rank", caption, figure)
+        def unexplained(chosen: list[Axis]) -> float:
+            by = [self.rows[name] for name in ("problem", "column", *(x.id for x in chosen))]
+            return float(((share - share.groupby(by, dropna=False).transform("mean")) ** 2).sum())
 
+        chosen: list[Axis] = []
+        while True:
+            options = ([*chosen, axis] for axis in axes if axis not in chosen)
+            few = (option for option in options if self._count(option) <= _MOST_LINES)
+            best = min(few, key=unexplained, default=chosen)
+            if unexplained(best) >= 0.95 * unexplained(chosen):
+                return [axis for axis in axes if axis in chosen]
+            chosen = best
 
-def sensitivity(problem: Problem) -> Plot | None:
-    rows = problem.comparable
-    swept = "alpha" if rows.alpha.nunique() > 1 else "lambda"
-    shown = _spread(problem.best_of_each().dropna(subset=[swept, "lambda"]), 4)
-    if rows[swept].nunique() < 2 or shown.empty:
-        return None
-    figure, grid = panels(len(shown), size=(2.6, 2.8))
-    for axes, best in zip(grid, shown.itertuples(), strict=True):
-        kin = rows[rows.family.eq(best.family) & (pd.isna(best.rank) or rows["rank"].eq(best.rank))]
-        lines = list(kin.groupby("lambda")) if swept == "alpha" else [(None, kin)]
-        for index, (lambda_, line) in enumerate(lines[:: -(-len(lines) // _MOST_LINES)]):
-            line, look = line.sort_values(swept), series(index)
-            label = None if lambda_ is None else f"λ={lambda_:g}"
-            axes.errorbar(
-                line[swept], line.value_error, _bars(line, "value_error"), label=label, **look
+    def _costs(self) -> Iterator[Figure]:
+        for key, name in _COSTS.items():
+            if cost := self.sheet.measures.get(key):
+                caption = f"Each learner, rank and setting at {self._best}."
+                if key == "update_us" and self.sheet.measures.get("solve_ms"):
+                    caption += " The time of lstd includes its solves."
+                spec = charts.cost(cost.id, cost.title, *self._grouped(self._series()))
+                where = self._where("cell", 2, (self.rows.lost == 0) & (self.rows[cost.id] > 0))
+                yield Figure(name, f"Against {name}", caption, spec, where)
+
+    def _diagnostics(self) -> Iterator[Figure]:
+        for id, key, title in self.sheet.curved:
+            if key not in METRICS or METRICS[key].from_learner:
+                caption = "The overlaid configurations that report it, with 95% bands."
+                where, heading = self._where(id, 1), title[:1].upper() + title[1:]
+                heading = heading if key in METRICS else title
+                yield Figure(key, heading, caption, charts.curves(), where, id)
+
+    def _across(self) -> Iterator[Figure]:
+        axes = [axis for axis in self.sheet.axes if axis.across and len(axis.values) > 1]
+        for axis in axes:
+            others = [x for x in axes if x is not axis]  # never a best over different problems
+            if self._count(others) > MOST_SERIES:
+                continue
+            learner = self._within[:1] * (self._count([self._within[0], *others]) <= MOST_SERIES)
+            spec = charts.effect(axis, *self._grouped([*learner, *others]), across=True)
+            caption = (
+                f"Each point is {self._best} in its problem. Problems have different true values, "
+                "so this shows how hard each is, and ranks nothing."
             )
-            lost = line[swept][line.diverged > 0]
-            top = {"transform": axes.get_xaxis_transform(), "color": look["color"]}
-            axes.plot(lost, np.full(len(lost), 0.98 - 0.04 * index), "x", **top)
-        title = best.family + ("" if pd.isna(best.rank) else f" rank={best.rank}")
-        axes.set(xlabel="step size α" if swept == "alpha" else "trace decay λ", title=title)
-        if axes is not grid[0]:
-            axes.sharey(grid[0])
-        if swept == "alpha":
-            logarithmic(axes, "x", rows.alpha.dropna() if rows.alpha.nunique() < 6 else None)
-    grid[0].autoscale(axis="y")
-    grid[0].set_ylabel(ERROR_NAMES["value_error"])
-    logarithmic(grid[0], "y")
-    if swept == "alpha":
-        figure.legend(*grid[0].get_legend_handles_labels(), loc="outside right upper")
-    caption = "Sensitivity, with 95% intervals. A cross marks a setting with a diverged seed."
-    return Plot("sensitivity", caption, figure)
+            everywhere = self._where("order", 1)
+            yield Figure(axis.key, f"Across {axis.title}", caption, spec, everywhere, across=True)
 
 
-def divergence_map(problem: Problem) -> Plot | None:
-    counts = problem.comparable.groupby(["lambda", "alpha"])[["diverged", "seeds"]].sum()
-    if len(counts) < 2 and not counts.diverged.any():
-        return None
-    share = (counts.diverged / counts.seeds).unstack()
-    figure, (axes,) = panels(1)
-    image = axes.imshow(share, vmin=0, vmax=1, cmap="cividis", origin="lower", aspect="auto")
-    for axis, values in ((axes.xaxis, share.columns), (axes.yaxis, share.index)):
-        places = range(0, len(values), -(-len(values) // 7))
-        axis.set_ticks(places, [f"{values[i]:.3g}" for i in places])
-    if share.shape[1] <= 7 and share.shape[0] <= 10:
-        for (lambda_, alpha), (lost, seeds) in counts.iterrows():
-            place = share.columns.get_loc(alpha), share.index.get_loc(lambda_)
-            colour = "black" if lost > seeds / 2 else "white"
-            axes.text(*place, f"{lost}/{seeds}", ha="center", va="center", color=colour)
-    axes.set(xlabel="step size α", ylabel="trace decay λ")
-    figure.colorbar(image, label="share of trials diverged")
-    return Plot("divergence", "Where learning is unstable, over all learners and ranks.", figure)
+def _binned(column: pd.Series, axis: Axis) -> tuple[pd.Series, list[str]]:
+    """An axis's values as text; in six ranges if they were searched."""
+    names = {value: short(value) for value in axis.values}
+    if axis.numeric and (axis.searched or len(names) > 40) and len(names) > 6:
+        edges = (np.geomspace if axis.log else np.linspace)(axis.values[0], axis.values[-1], 7)
+        places = np.digitize(axis.values, edges[1:-1])
+        names = {value: f"≥{edges[i]:.2g}" for value, i in zip(axis.values, places, strict=True)}
+    return column.map(names).fillna("none"), [*dict.fromkeys(names.values()), "none"]
 
 
-def other_axes(problem: Problem) -> Plot | None:
-    rows = problem.contenders.drop_duplicates("setting").head(20).iloc[::-1]
-    if len(rows) < 2:
-        return None
-    figure, (axes,) = panels(1, size=(8.0, 1.0 + 0.25 * len(rows)))
-    bars = _bars(rows, "value_error")
-    axes.errorbar(rows.value_error, rows.setting, xerr=bars, linestyle="", **series(0))
-    axes.set(xlabel=ERROR_NAMES["value_error"], ylabel="setting", xlim=(0, None), ymargin=0.2)
-    return Plot("settings", "The other swept settings, each with its best learner.", figure)
-
-
-def error_against_cost(problem: Problem) -> Plot | None:
-    best = problem.best_of_each()
-    if len(best) < 2:
-        return None
-    costs = {"update_us": "learner CPU time a step (µs)", "memory_mb": "learner memory (MB)"}
-    costs = {key: name for key, name in costs.items() if key in best}
-    figure, grid = panels(len(costs), size=(3.8, 2.8))
-    for axes, (key, name) in zip(grid, costs.items(), strict=True):
-        for index, (family, rows) in enumerate(list(best.groupby("family"))[:_MOST_LINES]):
-            look = _look(rows.iloc[0], index)
-            axes.errorbar(
-                rows[key], rows.value_error, _bars(rows, "value_error"), label=family, **look
-            )
-            for _, row in _spread(rows.dropna(subset=["rank", key])).iterrows():
-                beside = {"xytext": (4, 4), "textcoords": "offset points", "fontsize": 7}
-                axes.annotate(f"k={row['rank']}", (row[key], row.value_error), **beside)
-        axes.set(
-            xlabel=name, ylabel=ERROR_NAMES["value_error"], ylim=(0, 1.15 * axes.get_ylim()[1])
-        )
-        logarithmic(axes, "x")
-    grid[0].legend()
-    caption = (
-        "Error against time and memory. With sparse features and modest n the dense learner is "
-        "often the fastest; low rank pays in memory, at large n and with dense features."
-    )
-    return Plot("cost", caption, figure)
-
-
-def svd_health(problem: Problem, curves: pd.DataFrame) -> Plot | None:
-    best = problem.best_of_each()
-    if not set(_HEALTH_NAMES) <= set(best) or (best := best.dropna(subset=[*_HEALTH_NAMES])).empty:
-        return None
-    figure, grid = panels(3, size=(3.3, 3.1))
-    for axes, metric in zip(grid, _HEALTH_NAMES, strict=True):
-        draw_curves(axes, curves, _spread(best), metric)
-    figure.legend(*grid[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
-    return Plot("svd-health", "The health of the SVD over time, with 95% bands.", figure)
-
-
-def learned_against_true(problem: Problem, text: str | None) -> Plot | None:
-    if text is None:
-        return None
-    table = pd.read_csv(io.StringIO(text))
-    names, gap = list(table.columns[:-2]), table.learned - table.true
-    figure, grid = panels(3)
-    scale = {"vmin": table.true.min(), "vmax": table.true.max(), "cmap": "viridis"}
-    centred = {"vmin": -gap.abs().max(), "vmax": gap.abs().max(), "cmap": "PuOr"}
-    shown = ("true value", table.true, scale), ("learned value", table.learned, scale)
-    for axes, (name, values, colours) in zip(
-        grid, (*shown, ("learned − true", gap, centred)), strict=True
-    ):
-        if len(names) == 1:
-            axes.scatter(table[names[0]], values, s=8, color=series(0)["color"])
-            axes.set(xlabel=names[0], ylabel=name)
-            continue
-        size = 8 if table[names[0]].nunique() > 40 else 50
-        figure.colorbar(axes.scatter(*table[names].T.to_numpy(), size, values, lw=0, **colours))
-        axes.set(xlabel=names[0], ylabel=names[1], title=name)
-        axes.yaxis.set_inverted(names[1] == "row")
-        axes.locator_params(integer=names[1] == "row")
-    caption = f"True and learned values at the held-out states, for {problem.winner.label}, seed 0."
-    return Plot("values", caption, figure)
+def naturally(text: str) -> list[Any]:
+    """A key that puts rank=4 before rank=16, and dense first so that it keeps one colour."""
+    parts = re.split(r"(\d+(?:\.\d+)?(?:e-?\d+)?)", text)
+    return [not text.startswith("dense"), *(float(x) if i % 2 else x for i, x in enumerate(parts))]

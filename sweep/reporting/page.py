@@ -1,74 +1,140 @@
-"""report.html: one file, with the answer first."""
+"""report.html: one file, with the answer first, that needs no network."""
 
-import base64
-import math
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 import pandas as pd
 
 from sweep.analysis.problem import Problem
-from sweep.model.settings import short
-from sweep.reporting import wording
+from sweep.model.settings import SYMBOLS, short
+from sweep.reporting import prints, rendering, wording
 from sweep.reporting.answer import Answer
+from sweep.reporting.figures import Figure, Gallery
+from sweep.reporting.sheet import BASELINES, MOST_SERIES, Sheet
 
-ILLUSTRATED = 6  # problems with figures; this and the next limit keep the file under 10 MB
-_MOST_ROWS = 10_000
-_ERRORS = {
-    "value_error": "value error",
-    "value_error_auc": "area under curve",
-    "transfer_error": "other rewards",
-    "sr_error": "SR error",
-}
-_COSTS = {"update_us": "µs a step", "memory_mb": "MB"}
+_HERE = Path(__file__).parent
+_MOST_ROWS, _MOST_CELLS = 10_000, 520_000  # with overlay.py's limit, these keep it under 10 MB
+_DETAILED = 50  # problems whose answer is more than a headline
 
 
 def render(
-    answer: Answer, pictures: Sequence[list[tuple[str, Path]]], experiment: str, software: str
+    answer: Answer,
+    gallery: Gallery,
+    figures: Sequence[Figure],
+    curves: pd.DataFrame,
+    files: Iterable[tuple[int, int, str]],
+    about: Mapping[str, str],
 ) -> str:
-    """`pictures` has the captions and PNG files of each problem that has any."""
-    most = max(_MOST_ROWS // max(len(answer.problems), 1), 1)
-    sections = [
-        _section(problem, pictures[i] if i < len(pictures) else [], most)
-        for i, problem in enumerate(answer.problems)
-    ]
-    loader = jinja2.FileSystemLoader(Path(__file__).parent)
-    template = jinja2.Environment(loader=loader, autoescape=True).get_template("report.html")
-    return template.render(
+    """`files` is what `prints.write` yields, and `about` has the `experiment` and `software`."""
+    sheet, stems = gallery.sheet, [dict[int, str]() for _ in figures]
+    for figure, problem, stem in files:
+        stems[figure][problem] = stem
+    most = min(_MOST_ROWS, _MOST_CELLS // gallery.rows.shape[1])
+    rows = gallery.rows.sort_values("order", kind="stable").head(most)
+    data = {
+        "name": answer.scope.name,
+        "mostSeries": MOST_SERIES,
+        "baselines": BASELINES,
+        "problems": [
+            {"title": problem.title, "size": len(problem.configs), "levels": sheet.levels(number)}
+            for number, problem in enumerate(answer.problems)
+        ],
+        "axes": [axis._asdict() | {"values": None} for axis in sheet.axes],
+        "metrics": _metrics(sheet, curves),
+        "columns": _columns(rows, exact=[axis.id for axis in sheet.axes if not axis.searched]),
+        **_curves(curves, rows.index),
+        "figures": [
+            figure._asdict()
+            | {"files": own, "states": None if figure.states is None else _columns(figure.states)}
+            for figure, own in zip(figures, stems, strict=True)
+        ],
+    }
+    templates = jinja2.Environment(loader=jinja2.FileSystemLoader(_HERE), autoescape=True)
+    templates.filters["number"] = "{:,}".format
+    return templates.get_template("report.html").render(
         answer=answer,
-        sections=sections,
-        experiment=experiment,
-        software=software,
-        illustrated=ILLUSTRATED,
+        sections=[_section(p, number < _DETAILED) for number, p in enumerate(answer.problems)],
+        settings=_settings(sheet),
+        configurations=len(gallery.rows),
+        printed=prints.PRINTED,
+        data=_script(data),
+        library=rendering.library().replace("</script", r"<\/script").replace("<!--", r"\x3C!--"),
+        **{kind: (_HERE / f"report.{kind}").read_text("utf-8") for kind in ("css", "js")},
+        **about,
     )
 
 
-def _section(problem: Problem, pictures: list[tuple[str, Path]], most: int) -> dict[str, Any]:
-    styles = dict.fromkeys(problem.ties.index, "tie")
-    if problem.winner is not None:
-        styles[problem.winner.name] = "best"
-    rows = problem.configs.head(most).rename(columns={"lambda": "lambda_"})
+def _script(data: Any) -> str:
+    """JSON that no text of a user's can break out of."""
+    text = json.dumps(data, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+    return text.replace("<", r"\u003c")
+
+
+def _section(problem: Problem, detailed: bool) -> dict[str, Any]:
     return {
         "title": problem.title,
         "headline": wording.headline(problem),
-        "details": [*wording.warnings(problem), *wording.details(problem, 8)],
-        "figures": [
-            (text, base64.b64encode(path.read_bytes()).decode()) for text, path in pictures
-        ],
-        "headings": ["learner", "rank", "λ", "α", "seeds", *_ERRORS.values(), *_COSTS.values()],
-        "rows": [(styles.get(row.Index), _cells(row)) for row in rows.itertuples()],
-        "hidden": len(problem.configs) - len(rows),
+        "details": [*wording.warnings(problem), *(wording.details(problem, 8) if detailed else ())],
     }
 
 
-def _cells(row: Any) -> list[str]:
-    settings = (row.rank, row.lambda_, row.alpha, row.seeds)
-    costs = (getattr(row, name, math.nan) for name in _COSTS)
+def _settings(sheet: Sheet) -> dict[str, str]:
+    """Every key, swept or not, with its values."""
+    values: dict[str, dict[str, Any]] = {}
+    for settings in sheet.settings:
+        for key, value in settings.items():
+            values.setdefault(key, {})[repr(value)] = value
+    told = {}
+    for key, found in values.items():
+        numeric = all(type(value) in (int, float) for value in found.values())
+        ordered = sorted(found.values(), key=None if numeric else str)
+        text = wording.some([x if isinstance(x, str) else short(x) for x in ordered], 30, ", ")
+        if ends := sheet.scope.searched.get(key):
+            text = f"searched from {short(ends[0])} to {short(ends[1])}"
+        told[f"{key} ({SYMBOLS[key]})" if key in SYMBOLS else key] = text
+    return told
+
+
+def _metrics(sheet: Sheet, curves: pd.DataFrame) -> list[dict[str, Any]]:
+    logs = prints.log_scales(sheet, curves)
     return [
-        f"{row.family} {row.setting}".strip(),
-        *("" if pd.isna(value) else short(value) for value in settings),
-        *(wording.estimate(row, metric) for metric in _ERRORS),
-        *("" if pd.isna(value) else wording.number(value) for value in costs),
+        measure._asdict() | {"log": logs[measure.id], "curve": curve and curve.id}
+        for measure in sheet.measures.values()
+        for curve in [sheet.curve_of(measure.key)]
     ]
+
+
+def _rounded(values: Iterable[float], digits: int) -> list[float | None]:
+    return [float(f"{x:.{digits}g}") if abs(x) < np.inf else None for x in values]
+
+
+def _columns(table: pd.DataFrame, exact: Sequence[str] = ()) -> dict[str, Any]:
+    """Lists; or, where cells repeat, their `values` and each cell's place `at` them."""
+    found: dict[str, Any] = {}
+    for name, column in table.items():
+        if name not in exact and pd.api.types.infer_dtype(column) == "floating":
+            found[name] = _rounded(column.astype(float), 5)
+            continue
+        at, values = pd.factorize(column)
+        cells = [*values.tolist(), None]
+        at %= len(cells)
+        repeats = len(cells) < len(column) / 2
+        found[name] = {"values": cells, "at": at.tolist()} if repeats else [cells[i] for i in at]
+    return found
+
+
+def _curves(curves: pd.DataFrame, configs: pd.Index) -> dict[str, Any]:
+    """By metric and row: which of the lists of `steps`, the means, and the half-widths."""
+    curves = curves.assign(row=configs.get_indexer(curves.config)).query("row >= 0")
+    step, mean, half = curves.step.tolist(), _rounded(curves["mean"], 4), _rounded(curves.half, 2)
+    steps: dict[tuple[int, ...], int] = {}
+    found: dict[str, dict[int, Any]] = {}
+    for (metric, row), places in curves.groupby(["metric", "row"]).indices.items():
+        own = slice(places[0], places[-1] + 1)
+        number = steps.setdefault(tuple(step[own]), len(steps))
+        found.setdefault(metric, {})[int(row)] = number, mean[own], half[own]
+    return {"curves": found, "steps": list(steps)}

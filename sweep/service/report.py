@@ -1,25 +1,35 @@
-"""`report`: an answer as a page, figures and tables, in the output folder and on its run."""
+"""`report`: an answer as a page, figures and a table, in the output folder and on its run."""
 
-import re
+import math
 import tempfile
+from collections.abc import Iterator
+from dataclasses import asdict
+from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 
 from sweep.model.options import Options
 from sweep.model.result import PORTRAIT
-from sweep.reporting import figures, page, style
+from sweep.model.settings import digest
+from sweep.reporting import overlay, page, prints, states
 from sweep.reporting.answer import Answer
 from sweep.reporting.curves import read_curves
+from sweep.reporting.figures import Figure, Gallery
+from sweep.reporting.sheet import Sheet
 from sweep.reporting.tables import write_table
+from sweep.service import shelf, tracks
 from sweep.service.results import opened
 from sweep.support.console import say_wrapped
-from sweep.support.files import copy_into
+from sweep.support.errors import BadInput
 from sweep.tracking.records import Run
 from sweep.tracking.store import Store
 
-_OURS = re.compile(r"problem\d+-[a-z-]+\.(png|pdf)")
+_MOST_REQUESTS = 1_000  # a server gives one curve of one trial at a time
 
 
 def rebuild_report(options: Options, name: str | None, everything: bool, **changes: object) -> Path:
+    if name and everything:
+        raise BadInput("give a sweep's name or --all, not both.")
     with opened(options) as stored:
         answer, run = stored.answer(name, everything, **changes)
         say_wrapped(f"{answer}\n")
@@ -29,32 +39,57 @@ def rebuild_report(options: Options, name: str | None, everything: bool, **chang
 def publish_report(
     answer: Answer, store: Store, options: Options, summary: Run | None, attach: bool
 ) -> Path:
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        (folder / "figures").mkdir()
-        pictures = []
-        with style.styled():
-            for number, problem in enumerate(answer.problems[: page.ILLUSTRATED], 1):
-                shown = problem.trials[problem.trials.config.isin(problem.best_of_each().index)]
-                curves = read_curves(store, shown, figures.CURVES)
-                first = shown[(shown.config == problem.configs.index[0]) & (shown.seed == 0)]
-                files = (store.read_file(store.artifacts_of(run), PORTRAIT) for run in first.run_id)
-                plots = figures.plots(problem, curves, next(files, None))
-                named = [plot._replace(name=f"problem{number}-{plot.name}") for plot in plots]
-                pictures.append([(p.caption, style.save(p, folder / "figures")) for p in named])
-        html = page.render(answer, pictures, options.experiment, _software(summary))
-        (folder / "report.html").write_text(html, encoding="utf-8")
-        write_table(
-            answer.configs.drop(columns="description").reset_index(), folder / "configs.csv"
-        )
-
-        for earlier in (options.output / "figures").glob("problem*"):
-            if _OURS.fullmatch(earlier.name):
-                earlier.unlink()
-        copy_into(folder, options.output)
+    """Returns the page in the sweep's own folder."""
+    name = shelf.folder_name(answer.scope.name) if answer.scope.seeds else shelf.EVERYTHING
+    folder = options.output / "sweeps" / name
+    about = {"experiment": options.experiment, "software": _software(summary)}
+    stamp = _stamp(answer, about)
+    with tempfile.TemporaryDirectory() as temporary:
+        scratch = Path(temporary)
+        (scratch / "figures").mkdir()
+        if not shelf.fetch(folder, stamp, scratch):
+            draw(answer, store, about, scratch)
+            shelf.place(scratch, stamp, folder)
+        shelf.place(scratch, stamp, options.output)
         if attach and summary:
-            store.attach(summary, folder)
-    return options.output / "report.html"
+            store.attach(summary, scratch)
+    return folder / "report.html"
+
+
+def draw(answer: Answer, store: Store, about: dict[str, str], folder: Path) -> None:
+    gallery = Gallery(sheet := Sheet(answer))
+    requests = _MOST_REQUESTS if store.location.is_server else math.inf
+    curves = overlay.gather(sheet, answer.trials, partial(read_curves, store), requests)
+    figures = [*gallery.figures, *_over_states(sheet, store)]
+    files = prints.write(gallery, figures, curves, folder / "figures")
+    html = page.render(answer, gallery, figures, curves, files, about)
+    (folder / "report.html").write_text(html, encoding="utf-8")
+    write_table(sheet.configs.drop(columns="description").reset_index(), folder / "configs.csv")
+
+
+def _over_states(sheet: Sheet, store: Store) -> Iterator[Figure]:
+    recordings: dict[str, list[int]] = {}
+    for number, problem in enumerate(sheet.problems[: prints.PRINTED]):
+        best, trials = problem.configs.index[0], problem.trials
+        if recording := problem.parsed[best].source.get("data"):
+            recordings.setdefault(recording, []).append(number)
+        if problem.winner is not None and not sheet.unrewarded:
+            for run_id in trials.run_id[(trials.config == best) & (trials.seed == 0)]:
+                if text := store.read_file(store.artifacts_of(run_id), PORTRAIT):
+                    yield from states.portraits(text, sheet.rows.label[best], number)
+    for recording, numbers in recordings.items():
+        if track := tracks.find(store, reversed(store.runs("summary")), recording):
+            yield from states.tracks(track, numbers)
+
+
+def _stamp(answer: Answer, about: dict[str, str]) -> str:
+    """A digest of all that a report is made from, its own code included. Runs never change."""
+    trials = [t[["run_id", "outcome", "stale"]].to_csv() for t in (answer.trials, answer.fresh)]
+    package = Path(__file__).parents[1]
+    paths = (p for name in ("analysis", "model", "reporting") for p in package.glob(f"{name}/*.*"))
+    code = [p.read_bytes().hex() for p in sorted([*paths, Path(__file__)]) if p.is_file()]
+    made_by = code, version("vl-convert-python")
+    return digest(trials, asdict(answer.scope), answer.others, about, made_by)
 
 
 def _software(summary: Run | None) -> str:
@@ -62,4 +97,5 @@ def _software(summary: Run | None) -> str:
         return ""
     tags = summary.tags
     versions = [f"{k.removeprefix('version.')} {v}" for k, v in tags.items() if "version." in k]
-    return f"Git commit {tags['git_commit']}; numerics {tags['numerics']}; {', '.join(versions)}."
+    listed = ", ".join(sorted(versions))
+    return f"Git commit {tags['git_commit']}; numerics {tags['numerics']}; {listed}."
