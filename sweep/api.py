@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 Folder = str | os.PathLike[str]
 _WHERE = ("experiment", "tracking_uri", "artifacts", "store_wait")
+_JUDGING = ("select", "tolerance")
 
 
 def _plain(value: Any) -> Any:
@@ -88,6 +90,12 @@ def _options(output: Folder, settings: Mapping[str, Any], *also: str) -> Options
     return Options.of(_plain({"output": output, **settings}))
 
 
+def _judging(output: Folder, settings: Mapping[str, Any]) -> tuple[Options, dict[str, Any]]:
+    """The options, and what they change in how a stored sweep is judged."""
+    options = _options(output, settings, *_JUDGING)
+    return options, {key: getattr(options, key) for key in _JUDGING if key in settings}
+
+
 def load(
     output: Folder = "results",
     *,
@@ -114,10 +122,29 @@ def answer(
 
     `where` also takes another `select` or `tolerance`.
     """
-    options = _options(output, where, "select", "tolerance")
-    changes = {key: getattr(options, key) for key in ("select", "tolerance") if key in where}
+    options, changes = _judging(output, where)
     with opened(options) as stored:
         return stored.answer(name, everything, **changes)[0]
+
+
+def report(
+    output: Folder = "results", *, name: str | None = None, everything: bool = False, **where: Any
+) -> Path:
+    """Print the `answer` to the same arguments, write its report, and return the page's path."""
+    from sweep.service.report import rebuild_report
+
+    options, changes = _judging(output, where)
+    return rebuild_report(options, name, everything, **changes)
+
+
+def sweeps(output: Folder = "results", **where: Any) -> pd.DataFrame:
+    """The latest sweep of each name, oldest first.
+
+    The columns are `name`, `start`, `status`, `done`, `planned`, `best` and `command`.
+    """
+    from sweep.service import listing
+
+    return listing.sweeps(_options(output, where))
 
 
 def replay(trial: Any) -> Any:

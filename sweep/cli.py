@@ -23,8 +23,10 @@ Sweep successor-representation learners on Ray, and track them in MLflow.
   python -m sweep +grid search=race          the same answer from far fewer trials
   python -m sweep data=rat.csv tau=1,4       learn from a recording
   python -m sweep ui [--port N]              MLflow's UI on the results
+  python -m sweep list                       the stored sweeps; name=fig3 names one
   python -m sweep report [NAME] [--all]      a sweep's report again, or one of all trials
-  python -m sweep export FILE [NAME] [--curves] [--confirmations]    .csv or .parquet
+  python -m sweep export FILE [NAME] [--curves] [--confirmations]    trials, as .csv or .parquet
+  python -m sweep export table.tex [NAME]    the best of each learner and rank; also .md
   python -m sweep study [NAME]               run a ready-made experiment, or list them
 
 Axes take a,b or [a,b] or range(start,stop,step), linspace or logspace(first,last,count), and
@@ -42,6 +44,7 @@ Exit status: 0 done, 1 a trial or service failed, 2 bad input, 130 or 143 stoppe
 docs/configuration.md has every key.
 """
 _WHERE = ("output", "experiment", "tracking_uri", "artifacts")
+_TRIALS, _TABLES = (".csv", ".parquet"), (".tex", ".md")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -109,8 +112,19 @@ def _reading(words: list[str], *also: str) -> tuple["Options", dict[str, Any]]:
     from sweep.model.options import OPTIONS, Options
     from sweep.tracking.location import Location
 
-    bare = ("name" in also and [w for w in words if w.partition("=")[0] not in OPTIONS][:1]) or []
-    typed = read_words([f"name='{word}'" if word in bare else word for word in words])
+    def is_name(word: str) -> bool:
+        key, equals, _ = word.partition("=")
+        return "name" in also and not (equals and key in OPTIONS)
+
+    names = list(filter(is_name, words))
+    typed = read_words([word for word in words if not is_name(word)])
+    if len(names) + ("name" in typed) > 1:
+        raise BadInput(
+            f"'{names[-1]}' is not allowed: give one sweep's name, in quotes if it has spaces, "
+            f"and any of the keys {', '.join([*_WHERE, *also[1:]])}."
+        )
+    if names:
+        typed["name"] = names[0]
     for key in typed.keys() - {*_WHERE, *also}:
         raise unknown("key for this command", key, [*_WHERE, *also])
     Location.of(options := Options.of(typed)).require()
@@ -130,6 +144,14 @@ def _ui(given: argparse.Namespace) -> int:
     return 0
 
 
+def _list(given: argparse.Namespace) -> int:
+    options, _ = _reading(given.words)
+    from sweep.service.listing import listing
+
+    print(listing(options))
+    return 0
+
+
 def _report(given: argparse.Namespace) -> int:
     options, changes = _reading(given.words, "name", "select", "tolerance")
     from sweep.service.report import rebuild_report
@@ -139,14 +161,26 @@ def _report(given: argparse.Namespace) -> int:
 
 
 def _export(given: argparse.Namespace) -> int:
-    files = [word for word in given.words if word.lower().endswith((".csv", ".parquet"))]
-    if not files:
-        raise BadInput("export needs a file name that ends in .csv or .parquet.")
-    options, _ = _reading([word for word in given.words if word is not files[0]], "name")
-    from sweep.service.export import export
+    from sweep.model.options import OPTIONS
 
-    path = Path(files[0]).expanduser()
-    rows = export(options, path, options.name, given.curves, given.confirmations)
+    bare = (word for word in given.words if word.partition("=")[0] not in OPTIONS)
+    file = next((word for word in bare if Path(word).suffix.lower() in _TRIALS + _TABLES), None)
+    if file is None:
+        raise BadInput("export needs a file name that ends in .csv or .parquet, or .tex or .md.")
+    given.words.remove(file)
+    path = Path(file).expanduser()
+    best = path.suffix.lower() in _TABLES
+    if best and (given.curves or given.confirmations):
+        raise BadInput("--curves and --confirmations need a .csv or .parquet file.")
+    options, changes = _reading(given.words, "name", *("select", "tolerance") * best)
+    if changes.pop("name", None) and given.all:
+        raise BadInput("give a sweep's name or --all, not both.")
+    from sweep.service import export
+
+    if best:
+        rows = export.export_best(options, path, given.all, **changes)
+    else:
+        rows = export.export_trials(options, path, given.curves, given.confirmations)
     print(f"Wrote {rows:,} rows to {path}.")
     return 0
 
@@ -169,8 +203,9 @@ def _study(given: argparse.Namespace) -> int:
 _COMMANDS = {
     "": (_sweep, ["--dry-run"]),
     "ui": (_ui, []),
+    "list": (_list, []),
     "report": (_report, ["--all"]),
-    "export": (_export, ["--curves", "--confirmations"]),
+    "export": (_export, ["--curves", "--confirmations", "--all"]),
     "study": (_study, ["--dry-run"]),
 }
 

@@ -1,0 +1,89 @@
+"""The best of each learner and rank, as a table for a paper: LaTeX or Markdown."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from sweep.analysis.findings import Findings
+from sweep.analysis.problem import Problem
+from sweep.model.metrics import ERRORS
+from sweep.reporting import wording
+from sweep.reporting.sheet import BASELINES, Sheet, title_of
+
+_LATEX = str.maketrans(
+    {
+        **{mark: f"\\{mark}" for mark in "&%$#_{}"},
+        **{mark: f"{{{mark}}}" for mark in "[]*"},  # after \\ these would be its arguments
+        **{mark: f"${mark}$" for mark in "<>|"},
+        "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
+        "α": r"$\alpha$", "λ": r"$\lambda$", "γ": r"$\gamma$", "τ": r"$\tau$", "µ": r"$\mu$",
+        "±": r"$\pm$",
+    }
+)  # fmt: skip
+_COSTS = ("update_us", "memory_mb")
+
+
+def best_table(findings: Findings) -> pd.DataFrame:
+    """Cells of text. Each row is at its best values of the other axes, by `select`."""
+    sheet, lines = Sheet(findings), []
+    axes = [axis for axis in sheet.axes if not axis.across]
+    for problem in sheet.problems:
+        for best in _best_rows(problem):
+            line = {"problem": problem.title} if len(sheet.problems) > 1 else {}
+            for axis in axes:
+                line[axis.title] = _setting(sheet.rows.at[best.name, axis.id], axis.searched)
+            line["seeds"] = str(best.seeds)
+            for key in sheet.measures:
+                if key in ERRORS:
+                    line[title_of(key)] = wording.estimate(best, key)
+                    beside = (f"{key}_{name}" for name in BASELINES if f"{key}_{name}" in best)
+                    line |= {title_of(name): _number(best[name]) for name in beside}
+                elif key in _COSTS:
+                    line[title_of(key)] = _number(best[key])
+            lines.append(line | {"verdict": best.verdict})
+    return pd.DataFrame(lines)
+
+
+def _best_rows(problem: Problem) -> Iterator[Any]:
+    keys = ["learner", *["rank"] * ("rank" not in problem.tuned)]
+    for _, rows in problem.configs.groupby(keys, dropna=False):
+        best = problem.best_among(rows)
+        yield rows.iloc[0] if best is None else best
+
+
+def _setting(value: Any, searched: bool) -> str:
+    if isinstance(value, float):
+        return f"{value:.3g}" if searched else f"{value:g}"
+    return "" if value is None else str(value)
+
+
+def _number(value: float) -> str:
+    return "" if pd.isna(value) else wording.number(value)
+
+
+def _cells(table: pd.DataFrame) -> list[list[str]]:
+    return [[" ".join(cell.split()) for cell in row] for row in [table.columns, *table.to_numpy()]]
+
+
+def _is_text(table: pd.DataFrame) -> list[bool]:
+    return [bool(table[name].str.match(r"[^\d(-]").any()) for name in table]
+
+
+def latex(table: pd.DataFrame) -> str:
+    """A `tabular` that needs no package."""
+    head, *body = (" & ".join(c.translate(_LATEX) for c in row) + r" \\" for row in _cells(table))
+    columns = "".join("l" if text else "r" for text in _is_text(table))
+    begin, rule = rf"\begin{{tabular}}{{{columns}}}", r"\hline"
+    return "\n".join([begin, rule, head, rule, *body, rule, r"\end{tabular}", ""])
+
+
+def markdown(table: pd.DataFrame) -> str:
+    marks = re.compile(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])")
+    head, *body = ([marks.sub(r"\\\g<0>", cell) for cell in row] for row in _cells(table))
+    rule = [":--" if text else "--:" for text in _is_text(table)]
+    return "".join(f"| {' | '.join(row)} |\n" for row in [head, rule, *body])
+
+
+FORMATS = {".tex": latex, ".md": markdown}
