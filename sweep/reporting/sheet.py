@@ -96,15 +96,17 @@ class Sheet:
     @cached_property
     def rows(self) -> pd.DataFrame:
         configs, sizes = self.configs, [len(problem.configs) for problem in self.problems]
+        if not sizes:
+            return pd.DataFrame(columns=["problem", "order", "m0"])
         problem = np.repeat(range(len(sizes)), sizes)
         keys = [axis.key for axis in self.axes if not axis.across]
-        label = pd.Series(self.described(keys), configs.index, str)
+        label = pd.Series(self.described(keys), configs.index)
         twins = label.groupby([problem, label]).transform("size") > 1
         columns = {
             **self._columns,
             "problem": problem,
             "order": configs.groupby(problem).cumcount(),
-            "label": label.mask(twins, label + " #" + label.index.astype(str).str[:4]),
+            "label": label.mask(twins, label + " #" + label.index.str[:4]),
             "cell": pd.factorize(configs.cell)[0],
             "lost": configs.diverged,
             "dropped": configs.dropped_after.fillna(0).astype(int),
