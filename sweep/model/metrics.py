@@ -1,6 +1,7 @@
 """The one table of the metrics. sweep/trials/measuring.py computes them."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from sweep.model.settings import LABELS
@@ -61,6 +62,7 @@ def column_name(metric: str) -> str:
     return f"own_{metric}" if metric in _COLUMNS else metric
 
 
+@lru_cache(maxsize=1024)
 def diagnostic_name(name: object) -> str:
     """The name under which an entry of a learner's `diagnostics()` is stored."""
     key = re.sub(r"[^\w-]", "_", str(name))[:200] or "_"

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import math
 import time
 from numbers import Real
 from typing import Any
@@ -17,6 +16,8 @@ from sweep.model.result import PORTRAIT, Result
 from sweep.model.trial import Trial
 from sweep.trials import stability
 from sweep.trials.training import at_rank
+
+_NUMBERS = (float, int, Real, np.bool_)
 
 
 def at_each_evaluation(learner: Any, truth: Truth) -> dict[str, float]:
@@ -88,13 +89,14 @@ class Observer:
 
     def _note(self, measured: dict[str, Any]) -> None:
         """Add to the curves, and replace the rest. What is not a plain number is left out."""
+        metrics, step = self.result.metrics, self._step
         for name, value in measured.items():
-            number = float(value) if isinstance(value, float | Real | np.bool_) else math.nan
-            if abs(number) < 1e300:
-                curve = self.result.metrics.setdefault(name, [])
-                if curve and (curve[-1][0] == self._step or not is_curve(name)):
-                    curve.pop()
-                curve.append((self._step, number))
+            if isinstance(value, _NUMBERS) and abs(number := float(value)) < 1e300:
+                curve = metrics.get(name)
+                if curve is None or not is_curve(name):
+                    metrics[name] = [(step, number)]
+                else:
+                    curve[len(curve) - (curve[-1][0] == step) :] = [(step, number)]
 
 
 def _portrait(env: Any, truth: Truth, learner: Any) -> str:

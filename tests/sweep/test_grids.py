@@ -45,7 +45,8 @@ def test_cases_are_a_union_and_interpolations_resolve_for_each_trial(grid):
     plan = grid(CASES)
     assert len(plan.configs) == 8 and plan.seeds == [0, 1] and column(plan, "steps") == {(2000,)}
     assert column(plan, "features", "features.tilings", "alpha") == {
-        ("tiles", 3, 0.1), ("tiles", 16, 0.01875), ("fourier", None, 0.003), ("fourier", None, 0.01),
+        ("tiles", 3, 0.1), ("tiles", 16, 0.01875), ("fourier", None, 0.003),
+        ("fourier", None, 0.01),
     }  # fmt: skip
     assert ids(
         plan_of("+grid=smoke", "learner=deferred", "rank=8", "features.tilings=3", "alpha=0.1")
@@ -60,7 +61,8 @@ def test_the_command_line_replaces_a_key_in_every_case(grid):
     ("words", "keys", "expected"),
     [
         ("rank=4,8 buffer=${mul:2,${rank}}", "rank buffer", {(4, 8), (8, 16)}),
-        ("learner=dense rank=4,8 alpha=${div:1,${rank}}", "rank alpha", {(None, 0.25), (None, 0.125)}),
+        ("learner=dense rank=4,8 alpha=${div:1,${rank}}", "rank alpha",
+         {(None, 0.25), (None, 0.125)}),
         ("gamma=0.5,0.9 lambda=${γ}", "gamma lambda", {(0.5, 0.5), (0.9, 0.9)}),
         ("env=frozen_lake buffer=${mul:2,${rank}}", "rank buffer", {(16, 32)}),
         ("rank=logspace(2,50,3) lambda=linspace(0,0.3,2)", "rank", {(2,), (10,), (50,)}),

@@ -60,7 +60,7 @@ def test_estimates_include_the_ground_truth(here):
     assert re.search(
         r"(min|h) of it for the ground truth", preview(plan_of("policy=random", "gamma=0.9999"))
     )
-    with pytest.raises(BadInput, match="the ground truth .* needs about"):
+    with pytest.raises(BadInput, match=r"the ground truth .* needs about"):
         plan_of("features=rbf", "features.centers=200", "truth.states=100000", "steps=9")
 
 
@@ -80,7 +80,7 @@ def test_groups_hold_a_second_or_two_and_shrink_toward_the_end():
         groups.append(backlog.take(trials[0].truth_id, cores=4))
     seconds = [sum(cost.seconds(trial.config) for trial in group) for group in groups]
     assert sorted(t.key for group in groups for t in group) == sorted(t.key for t in trials)
-    assert 1 < seconds[0] and max(seconds) <= 4 and max(seconds[-4:]) < 0.3
+    assert seconds[0] > 1 and max(seconds) <= 4 and max(seconds[-4:]) < 0.3
 
 
 DEAF = """
