@@ -14,7 +14,7 @@ from sweep.search.strategy import Round
 
 _SURE = 0.99  # how sure we must be that one is behind
 _NO_MATTER = 0.01  # a lead this small is not worth more seeds
-_FIRST = 3  # the leading few always get a second seed, which shows how noisy the cell is
+_FIRST = 3  # the leading few get at least √seeds, which shows how noisy the cell is
 
 
 def race(plan: Plan, results: Results) -> Iterator[Round]:
@@ -70,7 +70,8 @@ def deserving(logs: Array) -> Flags:
 
     rivals = healthy & (np.arange(len(logs)) != leader)
     nearest = np.argsort(gap, kind="stable")
-    contending = np.isin(np.arange(len(logs)), nearest[:_FIRST]) & (counts < 2)
+    contending = np.isin(np.arange(len(logs)), nearest[:_FIRST])
+    contending &= counts < max(round(logs.shape[1] ** 0.5), 2)
     # The noise that matters is that of the leader's close rivals, not of those near divergence.
     known = nearest[(rivals & (counts > 1))[nearest]][: _FIRST + 1]
     if freedom := int((counts[known] - 1).sum()):
