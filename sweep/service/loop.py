@@ -4,7 +4,6 @@ import pkgutil
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future
 
 from sweep.model.plan import Plan
 from sweep.model.result import Entry
@@ -79,13 +78,13 @@ class _Bulletin:
     def __init__(self, session: Session, meter: Meter) -> None:
         self._session, self._meter = session, meter
         self._due = time.monotonic() + 1
-        self._posting: Future[None] | None = None
 
     def post(self, scope: Scope) -> None:
-        if time.monotonic() > self._due and (not self._posting or self._posting.done()):
+        posting = self._session.posting
+        if time.monotonic() > self._due and (not posting or posting.done()):
             entries = list(self._session.ledger.results.values())
             self._due = time.monotonic() + _BULLETIN_SECONDS + len(entries) / 1000
-            self._posting = in_background(lambda: self._write(scope, entries))
+            self._session.posting = in_background(lambda: self._write(scope, entries))
 
     def _write(self, scope: Scope, entries: list[Entry]) -> None:
         if run := self._session.summary:

@@ -36,6 +36,7 @@ class Session:
         self._released: Future[None] | None = None
         self._outbox = Outbox(plan.options)
         self.summary: Run | None = None  # while it is open
+        self.posting: Future[None] | None = None  # of progress, which must not follow the end
         self.store = stack.enter_context(Store(plan.options, writable=True))
         stack.callback(self._wind_down)
         self.ledger = Ledger.read(self.store)
@@ -80,6 +81,7 @@ class Session:
         """Let Ray go, and return when the store has every result and no debris."""
         self._release_ray(patient=True)
         self._outbox.flush()
+        wait([self.posting] if self.posting else [])
         self.store.discard(self.ledger.debris(alone=self.store.location.database is not None))
 
     def end_summary(self, status: str, tags: dict[str, str] | None = None) -> None:

@@ -1,6 +1,7 @@
 """A whole sweep: run what is missing, confirm what the answer names, and publish it."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sweep.model.options import Options
@@ -10,7 +11,7 @@ from sweep.reporting import views
 from sweep.reporting.progress import Meter
 from sweep.service import tracks
 from sweep.service.loop import follow, most_trials, reuse_note, strategy_of
-from sweep.service.session import session_for
+from sweep.service.session import Session, session_for
 from sweep.support.console import say, say_wrapped
 from sweep.support.environment import in_ray_job
 from sweep.support.shell import command
@@ -27,53 +28,56 @@ def run_sweep(plan: Plan, as_step: bool = False) -> "Answer":
     if in_ray_job():
         say(f"This is a Ray job. Its results folder is {options.output}, on the job's node.")
     with session_for(plan, keep_ray=as_step) as session:
-        store, ledger = session.store, session.ledger
-        most = most_trials(plan, ledger)
-        say(reuse_note(plan, most, ledger))
-        run = session.summary = summary.begin(store, plan, scope, idle=not most)
-        tracks.keep(store, run, plan.kit.recordings)
-        views.save(store, plan.examples, options.select)
-
-        rounds = strategy_of(plan)(plan, ledger.results)
-        meter = Meter(most, at_most=options.search != "grid")
-        searching, scope = (
-            not scope.settled,
-            replace(follow(session, rounds, scope, meter), settled=True),
-        )
-        if searching:
-            summary.keep_scope(store, run, scope)
-
-        # pandas is slow to import, so these wait until the workers are busy or done.
-        from sweep.reporting import config_runs
-        from sweep.reporting.answer import Answer
-        from sweep.reporting.wording import headline
-        from sweep.search.confirmation import confirmation
-        from sweep.service.report import publish_report
-
-        follow(
-            session,
-            confirmation(scope, ledger.results),
-            scope,
-            Meter(title="Confirming on fresh seeds"),
-        )
+        scope = _search(session, scope)
+        _confirm(session, scope)
         session.settle()
-        answer = Answer.of(ledger.results.values(), scope)
-        say_wrapped(f"\n{answer}\n")
-        ours = set(scope.configs)
-        others = [config for key, config in ledger.configs.items() if key not in ours]
-        config_runs.publish(
-            store, ledger, answer, stale_configs(others, ledger.folders, options.output)
-        )
-        views.save(store, plan.examples, options.select, answer)
-        report = None if as_step else publish_report(answer, store, options, run, attach=True)
-        best = "; ".join(f"{p.title}: {headline(p)}" for p in answer.problems[:8])
-        done = f"{len(answer.trials):,}/{scope.planned:,} done"
-        session.end_summary(
-            "FAILED" if answer.failed else "FINISHED", {"progress": done, "best": best}
-        )
+        answer, report = _publish(session, scope, with_report=not as_step)
     if report:
         say(f"Report: {report}\nMLflow: {_ui_command(options)}")
     return answer
+
+
+def _search(session: Session, scope: Scope) -> Scope:
+    plan, store, ledger = session.plan, session.store, session.ledger
+    most = most_trials(plan, ledger)
+    say(reuse_note(plan, most, ledger))
+    session.summary = summary.begin(store, plan, scope, idle=not most)
+    tracks.keep(store, session.summary, plan.kit.recordings)
+    views.save(store, plan.examples, scope.select)
+    rounds, meter = strategy_of(plan)(plan, ledger.results), Meter(most, at_most=not scope.settled)
+    return replace(follow(session, rounds, scope, meter), settled=True)
+
+
+def _confirm(session: Session, scope: Scope) -> None:
+    from sweep.search.confirmation import confirmation  # pandas is slow, so it waits until here
+
+    rounds = confirmation(scope, session.ledger.results)
+    follow(session, rounds, scope, Meter(title="Confirming on fresh seeds"))
+
+
+def _publish(session: Session, scope: Scope, with_report: bool) -> tuple["Answer", Path | None]:
+    from sweep.reporting import config_runs
+    from sweep.reporting.answer import Answer
+    from sweep.reporting.wording import headline
+    from sweep.service.report import publish_report
+
+    plan, store, ledger, run = session.plan, session.store, session.ledger, session.summary
+    if run and scope.search != "grid":
+        summary.keep_scope(store, run, scope)
+    answer = Answer.of(ledger.results.values(), scope)
+    say_wrapped(f"\n{answer}\n")
+    ours = set(scope.configs)
+    others = [config for key, config in ledger.configs.items() if key not in ours]
+    stale = stale_configs(others, ledger.folders, plan.options.output)
+    config_runs.publish(store, ledger, answer, stale)
+    views.save(store, plan.examples, scope.select, answer)
+    report = publish_report(answer, store, plan.options, run, attach=True) if with_report else None
+    tags = {
+        "progress": f"{len(answer.trials):,}/{scope.planned:,} done",
+        "best": "; ".join(f"{p.title}: {headline(p)}" for p in answer.problems[:8]),
+    }
+    session.end_summary("FAILED" if answer.failed else "FINISHED", tags)
+    return answer, report
 
 
 def _ui_command(options: Options) -> str:

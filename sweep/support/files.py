@@ -37,4 +37,5 @@ def copy_into(source: Path, target: Path) -> None:
         if path.is_file():
             copy = target / path.relative_to(source)
             copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path, copy)
+            draft = copy.with_name(f"{uuid.uuid4().hex}.new")  # someone may be reading the old one
+            shutil.copyfile(path, draft).replace(copy)
