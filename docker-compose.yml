@@ -42,7 +42,7 @@ services:
       - --host=0.0.0.0
       - --port=5000
       - --workers=2
-      - --allowed-hosts=mlflow:5000,localhost:5000,127.0.0.1:5000
+      - --allowed-hosts=mlflow:5000,localhost,localhost:*,127.0.0.1,127.0.0.1:* # any tunnel's port
     environment:
       PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env, see docs/cluster.md}
       MLFLOW_DISABLE_TELEMETRY: "true"
@@ -64,14 +64,18 @@ services:
     command: [ray, start, --block, --head, --port=6379, --num-cpus=0, --dashboard-host=0.0.0.0]
     environment:
       <<: *ray-environment
-      MLFLOW_TRACKING_URI: http://mlflow:5000
+      # Jobs write to the database in bulk, and put their files where the server looks for them.
+      MLFLOW_TRACKING_URI: postgresql://mlflow@postgres/mlflow
+      PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env, see docs/cluster.md}
+      SR_ARTIFACTS: /home/sweep/artifacts
     shm_size: 2gb
     ports:
       - 127.0.0.1:8265:8265
     volumes:
       - results:/home/sweep/sr-sweep
+      - artifacts:/home/sweep/artifacts
     depends_on:
-      mlflow: {condition: service_healthy}
+      mlflow: {condition: service_healthy} # it makes the tables
     healthcheck:
       <<: *health
       test: [CMD, ray, job, list, --address=http://127.0.0.1:8265]

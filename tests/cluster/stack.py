@@ -13,7 +13,8 @@ from tests.cluster.network import Network
 from tests.sweep.helpers import LIVE_RUNS, ROOT, Command, until
 
 SECRETS = {"RAY_AUTH_TOKEN": secrets.token_hex(32), "POSTGRES_PASSWORD": secrets.token_hex(16)}
-HOSTS = ["client", "postgres", "mlflow", "ray-head", "worker-1", "worker-2", "worker-3"]
+HOSTS = ["client", "postgres", "mlflow", "ray-head", "worker-1", "worker-2"]
+HOME = "/home/sweep"  # in the image
 
 
 def compose_config(secrets=SECRETS):
@@ -21,6 +22,10 @@ def compose_config(secrets=SECRETS):
     return subprocess.run(
         command, cwd=ROOT, env=os.environ | secrets, capture_output=True, text=True
     )
+
+
+def _in(experiment):
+    return f"r.experiment_id = (select experiment_id from experiments where name = '{experiment}')"
 
 
 class Stack:
@@ -47,11 +52,20 @@ class Stack:
     def start(self, service, host=None, command=None):
         """Run a service's own command, and wait for its own health check."""
         host, spec = host or service, self.services[service]
-        process = self.spawn(host, command or spec["command"], spec["environment"])
+        home = self.folder / host
+        home.mkdir(exist_ok=True)
+        for volume in spec["volumes"]:
+            if volume["target"].startswith(HOME):
+                (shared := self.folder / "volumes" / volume["source"]).mkdir(
+                    parents=True, exist_ok=True
+                )
+                (home / Path(volume["target"]).relative_to(HOME)).symlink_to(shared)
+        env = {name: value.replace(HOME, str(home)) for name, value in spec["environment"].items()}
+        process = self.spawn(host, command or spec["command"], env)
 
         def healthy():
             assert process.process.poll() is None, process.output
-            check = self.spawn(host, spec["healthcheck"]["test"][1:], spec["environment"])
+            check = self.spawn(host, spec["healthcheck"]["test"][1:], env)
             return check.process.wait() == 0
 
         until(healthy)
@@ -77,9 +91,33 @@ class Stack:
         return [line.split("|") for line in output.splitlines()]
 
     def stored(self, experiment):
-        chosen = f"(select experiment_id from experiments where name = '{experiment}')"
-        rows = self.sql(f"{LIVE_RUNS.format(kind='trial')} and r.experiment_id = {chosen}")
+        rows = self.sql(f"{LIVE_RUNS.format(kind='trial')} and {_in(experiment)}")
         return [(status, key, float(error or "nan")) for status, key, error in rows]
+
+    def ids_and_tokens(self, experiment):
+        tokens = "runs r join tags t on t.run_uuid = r.run_uuid and t.key = 'token'"
+        return self.sql(f"select r.run_uuid, t.value from {tokens} where {_in(experiment)}")
+
+    def fetch(self, path, host_header):
+        """MLflow's status and reply, for a browser that knows the server by this name."""
+        get = (
+            "import http.client, sys; server = http.client.HTTPConnection('mlflow', 5000);"
+            "server.request('GET', sys.argv[1], headers={'Host': sys.argv[2]});"
+            "reply = server.getresponse(); print(reply.status, reply.read().decode())"
+        )
+        status, _, text = (
+            self.spawn("client", ["python", "-c", get, path, host_header]).end().partition(" ")
+        )
+        return int(status), text
+
+    def leaks(self, secret, *folders):
+        """Where a secret shows: in the database, in what any command printed, or in these files."""
+        dump = ["pg_dump", "postgresql://mlflow@postgres/mlflow"]
+        self.spawn("client", dump, {"PGPASSWORD": SECRETS["POSTGRES_PASSWORD"]}).end()
+        files = [p for name in folders for p in (self.folder / name).rglob("*") if p.is_file()]
+        assert files
+        printed = [command.process.args for command in self._started if secret in command.output]
+        return printed + [path for path in files if secret.encode() in path.read_bytes()]
 
     def close(self):
         for command in reversed(self._started):
