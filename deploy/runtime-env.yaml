@@ -1,5 +1,5 @@
 # ray job submit --runtime-env deploy/runtime-env.yaml -- python -m sweep +grid
-# For a cluster that has only Ray. Installing the checkout brings its dependencies.
+# For a cluster that has only Ray. It gets the versions that `make` installs, extras included.
+# `ray job submit` reads the file itself, so a changed pin makes a new environment.
 working_dir: .
-pip:
-  - ${RAY_RUNTIME_ENV_CREATE_WORKING_DIR}
+pip: constraints.txt
