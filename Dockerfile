@@ -1,6 +1,9 @@
 # One image for the MLflow server, the Ray head and the Ray workers.
 FROM python:3.12-slim
 
+# Older KubeRay operators probe a pod with wget.
+RUN apt-get update && apt-get install -y --no-install-recommends wget && rm -r /var/lib/apt/lists
+
 COPY . /src
 RUN pip install --no-cache-dir -c /src/constraints.txt '/src[postgres,gym]' \
     && rm -r /src \
