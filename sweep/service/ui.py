@@ -28,6 +28,7 @@ _HOST = "127.0.0.1"
 def show(options: Options, port: int) -> None:
     with Signals(), opened(options) as stored:
         store = stored.store
+        stored.note_older_numerics()
         if store.location.is_server:
             return _say_links(links(store, store.location.web_address))
         with _server(store, _free_port(port)) as (process, address):
@@ -36,7 +37,6 @@ def show(options: Options, port: int) -> None:
                 time.sleep(0.2)
             if process.poll() is not None:
                 raise ServiceError("MLflow's server did not start.")
-            stored.note_older_numerics()
             _say_links(found)
             say("Press Ctrl-C to stop.")
             process.wait()
