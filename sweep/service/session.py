@@ -52,7 +52,9 @@ class Session:
         if not trials:
             return
         dispatcher = self._ray()
-        records = TrialRecords(self.plan, self.summary.id if self.summary else "")
+        assert self.store.experiment
+        summary_id = self.summary.id if self.summary else ""
+        records = TrialRecords(self.plan, summary_id, self.store.experiment.id)
         self._outbox.open(self.store, self.ledger.stored)
         with self._signals.held():
             for finished in dispatcher.run(trials):

@@ -13,7 +13,7 @@ import sqlalchemy
 from sweep.support.environment import environment
 from sweep.tracking.backend import Experiment, Passing, Point, Refused, Unstorable
 from sweep.tracking.location import QUIET_MLFLOW
-from sweep.tracking.records import NUMERIC, Record, Run
+from sweep.tracking.records import FOR_THE_UI, Record, Run
 
 with environment(QUIET_MLFLOW):
     import mlflow
@@ -188,5 +188,5 @@ class ClientBackend:
 
 def _as_run(run: Any) -> Run:
     info = run.info
-    metrics = {k: v for k, v in run.data.metrics.items() if not k.startswith(NUMERIC)}
+    metrics = {k: v for k, v in run.data.metrics.items() if not k.startswith(FOR_THE_UI)}
     return Run(info.run_id, info.status, info.start_time, info.artifact_uri, run.data.tags, metrics)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from sweep.model.result import Entry, Result, Results
 from sweep.model.trial import Config, Trial
-from sweep.tracking.records import NUMERIC, Record, Run
+from sweep.tracking.records import FOR_THE_UI, Record, Run
 
 if TYPE_CHECKING:
     from sweep.tracking.store import Store
@@ -81,7 +81,7 @@ class Ledger:
             finals = {
                 name: curve[-1][1]
                 for name, curve in record.metrics.items()
-                if not name.startswith(NUMERIC)
+                if not name.startswith(FOR_THE_UI)
             }
             self._enter(run._replace(tags=record.tags, metrics=finals))
 

@@ -13,6 +13,8 @@ from sweep.model.settings import digest
 
 FORMAT = 2
 NUMERIC = "param."  # MLflow sorts params as text, so numeric ones are also metrics
+CURVES = "curves/"  # the UI charts the metrics with a slash first
+FOR_THE_UI = NUMERIC, CURVES  # these metrics repeat what a run holds already
 TAG_LENGTH = 5_000  # the most that every MLflow backend keeps
 
 
@@ -49,12 +51,14 @@ class Run(NamedTuple):
     started: int
     artifacts: str
     tags: dict[str, str]
-    metrics: dict[str, float]  # the last value of each, without the `NUMERIC` ones
+    metrics: dict[str, float]  # the last value of each, without those `FOR_THE_UI`
 
 
 @lru_cache(maxsize=1024)
 def safe_key(key: str) -> str:
     """MLflow takes only these characters. The digest keeps keys apart that differ in others."""
+    if key.startswith(CURVES):
+        return CURVES + safe_key(key.removeprefix(CURVES))
     safe = re.sub(r"[^\w.\- ]", "_", key)[:240]
     return key if safe == key else f"{safe}_{digest(key)[:4]}"
 

@@ -13,7 +13,7 @@ from typing import Any
 import sqlalchemy
 
 from sweep.tracking.backend import Experiment, Passing, Point, Refused, Unstorable
-from sweep.tracking.records import NUMERIC, Record, Run
+from sweep.tracking.records import FOR_THE_UI, Record, Run
 
 TESTED_REVISION = "a8f7c2d654e9"
 DIALECTS = ("sqlite", "postgresql")
@@ -125,7 +125,10 @@ class SqlBackend:
             for run_id, key, text in rows("tags", chosen, *tags, *["description.%"] * bool(tags)):
                 if run := found.get(run_id):
                     run.tags[sys.intern(key)] = texts.setdefault(text, text or "")
-            for run_id, key, value in rows("latest_metrics", "and x.key not like ?", f"{NUMERIC}%"):
+            measured = " ".join(["and x.key not like ?"] * len(FOR_THE_UI))
+            for run_id, key, value in rows(
+                "latest_metrics", measured, *(f"{x}%" for x in FOR_THE_UI)
+            ):
                 if run := found.get(run_id):
                     run.metrics[sys.intern(key)] = value
         return sorted(found.values(), key=lambda run: (run.started or 0, run.id))
