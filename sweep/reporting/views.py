@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 View = dict[str, Any]
 
-_SAVED, _SWEEPS, _KIND = "mlflow.sharedViewState.", "sr-sweeps", "mlflow.experimentKind"
+_SAVED, _SWEEPS = "mlflow.sharedViewState.", "sr-sweeps"
 _MOST_LINKS, _MOST_PROBLEMS = 8, 100
 _MOST_SETTINGS, _MOST_OWN = 30, 8  # so that a view fits in a tag
 _NAME, _CREATED = "attributes.`Run Name`", "runDateAndNestInfo"
@@ -51,10 +51,7 @@ def save(
         ]:
             view = _runs(kind, problem, own, select, trials)
             views[f"sr-{kind}-{problem}"] = f"{label}: {titles[problem]}", view
-    tags = {_SAVED + key: _packed(*named) for key, named in views.items()}
-    if _KIND not in store.experiment_tags():  # or the UI takes it for a language model's traces
-        tags[_KIND] = "custom_model_development"
-    store.tag_experiment(tags)
+    store.tag_experiment({_SAVED + key: _packed(*named) for key, named in views.items()})
 
 
 def links(store: "Store", address: str) -> list[tuple[str, str]]:
