@@ -1,6 +1,6 @@
 """What the control study's workers do: learn from one seed's experience, and act on new rewards."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -83,7 +83,12 @@ class Goals:
         return float(discounts @ paid / len(self._starts))
 
 
-def references(_: Kit, config: Config) -> dict[str, float]:
+def work(_: Kit, function: Callable[..., Any], *arguments: Any) -> Any:
+    """One of the functions below, so that jobs of different kinds can share the workers."""
+    return function(*arguments)
+
+
+def references(config: Config) -> dict[str, float]:
     """The mean values of the policies that learn nothing."""
     goals = Goals(config, 0)
     model = Model(goals.world.env, goals.gamma)
@@ -99,7 +104,7 @@ def references(_: Kit, config: Config) -> dict[str, float]:
     return {name: float(each.mean()) for name, each in values.items()}
 
 
-def improve(_: Kit, configs: Sequence[Config], seed: int) -> list[float]:
+def improve(configs: Sequence[Config], seed: int) -> list[float]:
     """GPI's mean value, or NaN after divergence, for configurations that differ in step size."""
     goals = Goals(configs[0], seed)
     steps, features = goals.world.experience(), goals.world.features
@@ -129,7 +134,7 @@ def improve(_: Kit, configs: Sequence[Config], seed: int) -> list[float]:
         return [act(learners) for learners in zip(*map(learn, goals.bases), strict=True)]
 
 
-def q_learning(_: Kit, configs: Sequence[Config], seed: int) -> list[float]:
+def q_learning(configs: Sequence[Config], seed: int) -> list[float]:
     """As `improve`, for Q-learning. It is told each goal's rewards as it learns."""
     goals = Goals(configs[0], seed)
     steps, features = goals.world.experience(), goals.world.features

@@ -17,7 +17,7 @@ from sweep.model.plan import Plan
 from sweep.model.settings import TUNED, describe, varying
 from sweep.model.trial import Config
 from sweep.reporting.style import Plot, logarithmic, panels, series
-from sweep.studies.acting import TUNING_SEED, improve, q_learning, references
+from sweep.studies.acting import TUNING_SEED, improve, q_learning, references, work
 from sweep.studies.drawing import over_seeds
 from sweep.studies.lab import Finding, Lab, Setting, settings_of
 from sweep.support.console import say
@@ -32,7 +32,13 @@ class Method(NamedTuple):
     candidates: list[Config]  # which differ in their step size alone
 
 
+def _is_box(env: Any) -> bool:
+    return len(env.low) <= 2 and bool(np.isfinite([env.low, env.high]).all())
+
+
 def check(plan: Plan) -> None:
+    if TUNING_SEED in plan.seeds:
+        raise BadInput(f"seed={TUNING_SEED} is not allowed: step sizes are tuned on it.")
     for config in plan.configs:
         if config.settings.get("lambda", 0) != 0:
             raise BadInput(
@@ -44,10 +50,10 @@ def check(plan: Plan) -> None:
     for config in {config.problem_id: config for config in plan.configs}.values():
         env = build(config.settings, "env")
         plain = not any(hasattr(env, name) for name in ("observe", "n_states"))
-        if not (isinstance(env, sr.Tabular) or (plain and len(env.low) <= 2)):
+        if not (isinstance(env, sr.Tabular) or (plain and _is_box(env))):
             raise BadInput(
                 f"env={config.settings['env']} is not allowed: the optimal value needs a grid "
-                "world, a table, or states that are just one or two numbers, as mountain_car's are."
+                "world, a table, or states of one or two bounded numbers, as mountain_car's are."
             )
 
 
@@ -62,13 +68,9 @@ def _methods(setting: Setting) -> dict[str, Method]:
     return methods
 
 
-def _apply(kit: Any, function: Callable[..., Any], *arguments: Any) -> Any:
-    return function(kit, *arguments)
-
-
 def _tuned(lab: Lab, methods: dict[str, Method]) -> dict[str, Config]:
     open_ = {label: method for label, method in methods.items() if len(method.candidates) > 1}
-    values = lab.map(_apply, [(*method, TUNING_SEED) for method in open_.values()])
+    values = lab.map(work, [(*method, TUNING_SEED) for method in open_.values()])
     best = dict(zip(open_, (np.nan_to_num(v, nan=-np.inf).argmax() for v in values), strict=True))
     return {label: method.candidates[best.get(label, 0)] for label, method in methods.items()}
 
@@ -99,7 +101,7 @@ def run(lab: Lab) -> Iterator[Finding]:
         chosen = _tuned(lab, methods)
         runs = [(label, seed) for label in methods for seed in seeds]
         jobs = [(methods[label].function, [chosen[label]], seed) for label, seed in runs]
-        fixed, *learned = lab.map(_apply, [(references, setting.config), *jobs])
+        fixed, *learned = lab.map(work, [(references, setting.config), *jobs])
 
         start, best = fixed.pop("behaviour"), fixed.pop("optimal")
         values = [(label, value) for (label, _), (value,) in zip(runs, learned, strict=True)]
