@@ -46,13 +46,13 @@ def run(lab: Lab) -> Iterator[Finding]:
                 truth = lesson.world.truth()
             _relearn(lesson, settings, truth, 0.0)  # compile off the clock
             for label, config in setting.learners.items():
-                learner, started = lesson.trained(config), time.perf_counter()
+                learner, started = lesson.trained(config), time.thread_time()
                 shown[label] = learner.values(truth.phi, truth.weights)
-                rows.append(_row(label, truth, shown[label], time.perf_counter() - started))
+                rows.append(_row(label, truth, shown[label], time.thread_time() - started))
             for method, share in _RELEARNED.items():
-                started = time.perf_counter()
+                started = time.thread_time()
                 predicted = _relearn(lesson, settings, truth, share)
-                rows.append(_row(method, truth, predicted, time.perf_counter() - started))
+                rows.append(_row(method, truth, predicted, time.thread_time() - started))
         assert truth
         table = over_seeds(rows, ["method"], "transfer_error")
 
