@@ -140,7 +140,7 @@ def test_place_fields_skew_backwards_and_respect_walls(study):
 
 
 def test_eigenvectors_are_periodic_and_follow_corridors(study):
-    table = study("grid-cells", "steps=200000", "rank=32")
+    table = study("grid-cells", "steps=300000", "rank=32")
     assert (table[table.setting.str.startswith("open_room")].periodicity > 0.85).all()
     assert (table[table.setting.str.startswith("hairpin")].wall_contrast > 2).all()
     assert (table.overlap > 0.9).all()
@@ -186,7 +186,7 @@ def test_mountain_car_s_fields_follow_its_paths(study):
 
 
 def test_acting_needs_a_high_rank_on_ray(shell):
-    words = "env=four_rooms", "rank=4,128", "alpha=50,1", "steps=6000", "seeds=2", "workers=1"
+    words = "env=four_rooms", "rank=4,128", "alpha=50,1", "steps=8000", "seeds=2", "workers=1"
     shell.run("study", "control", *words)
     table = published(shell.folder / "results", "control").set_index("method")
     share = table.share
