@@ -119,6 +119,8 @@ class Gallery:
         x = next((axis for axis in self._within if axis.key == "alpha"), self._within[-1])
         rows["column"], columns = _binned(rows[x.id], x)
         causes = self._causes([a for a in self._within if a is not x and not a.searched])
+        if any(rows[axis.id].isna().any() for axis in causes):  # or dense would have no name
+            causes = [axis for axis in self._within if axis in causes or axis.key == "learner"]
         line, lines = self._grouped(causes)
         rows["line"] = rows[line]
         caption = "Trials that diverged, of all that ran."
