@@ -37,7 +37,8 @@ class Axis(NamedTuple):
         if not self.numeric or self.values[0] <= 0 or self.values[-1] < 8 * self.values[0]:
             return False
         low, middle, high = self.values[0], np.median(self.values), self.values[-1]
-        return bool(abs(math.log(middle / low, high / low) - 0.5) <= 0.5 - middle / high + 0.1)
+        places = math.log(middle / low, high / low), (middle - low) / (high - low)
+        return bool(abs(places[0] - 0.5) < abs(places[1] - 0.5))
 
 
 class Measure(NamedTuple):
