@@ -26,13 +26,11 @@ def render(
     gallery: Gallery,
     figures: Sequence[Figure],
     curves: pd.DataFrame,
-    files: Iterable[tuple[int, int, str]],
+    stems: Sequence[dict[int, str]],
     about: Mapping[str, str],
 ) -> str:
-    """`files` is what `prints.write` yields, and `about` has the `experiment` and `software`."""
-    sheet, stems = gallery.sheet, [dict[int, str]() for _ in figures]
-    for figure, problem, stem in files:
-        stems[figure][problem] = stem
+    """`stems` is what `prints.write` returns, and `about` has the `experiment` and `software`."""
+    sheet = gallery.sheet
     most = min(_MOST_ROWS, _MOST_CELLS // gallery.rows.shape[1])
     rows = gallery.rows.sort_values("order", kind="stable").head(most)
     data = {

@@ -2,9 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -14,6 +13,7 @@ from sweep.reporting.figures import Figure, Gallery, naturally
 from sweep.reporting.sheet import Sheet, leaders
 
 PRINTED = 6  # problems whose figures are also files
+_LEGEND = 66  # characters in a line of it
 _SPELLED = str.maketrans({symbol: name for name, symbol in SYMBOLS.items()})
 
 
@@ -30,39 +30,55 @@ def log_scales(sheet: Sheet, curves: pd.DataFrame) -> dict[str, bool]:
 
 def write(
     gallery: Gallery, figures: Sequence[Figure], curves: pd.DataFrame, folder: Path
-) -> Iterator[tuple[int, int, str]]:
-    """Yields a figure's number, a problem's, and the name of the files without their suffix."""
-    sheet, taken = gallery.sheet, set[str]()
-    logs = log_scales(sheet, curves)
-    by_id = {measure.id: measure for measure in sheet.measures.values()}
-    for index, figure in enumerate(figures):
-        shared = figure.across or (figure.states is not None and len(figure.problems) > 1)
+) -> list[dict[int, str]]:
+    """For each figure and problem, the name of its files without their suffix."""
+    logs, taken = log_scales(gallery.sheet, curves), set[str]()
+    stems = [dict[int, str]() for _ in figures]
+    for figure, own in zip(figures, stems, strict=True):
+        shared = figure.across or figure.states is not None  # one file serves all its problems
         for problem in [p for p in figure.problems if p < PRINTED][: 1 if shared else None]:
-            measure = by_id[figure.metric or "m0"]
-            rows = gallery.rows if figure.across else gallery.rows[gallery.rows.problem == problem]
-            if figure.states is not None:
-                data = {"states": figure.states}
-            elif figure.spec["data"]["name"] == "curves":
-                measure = sheet.curve_of(measure.key) or measure
-                data = {"curves": _overlaid(curves[curves.metric == measure.id], rows)}
-            else:
-                data = {"rows": _measured(rows, measure.id, figure)}
-            if any(table.empty for table in data.values()):
-                continue
-            data["levels"] = pd.DataFrame(sheet.levels(problem).get(measure.id, []))
-            whose = "across" if figure.across else sheet.problems[problem].title
+            whose = "across" if figure.across else gallery.sheet.problems[problem].title
             stem = _stem(f"{whose} {figure.name}", taken)
-            log = logs[measure.id]
-            slots = {"metric": measure.title, "log": log, "scale": "log" if log else "linear"}
-            slots["overlaid"] = sorted(leaders(rows).label, key=naturally)
-            rendering.save(figure.spec, data, slots | _legend(figure, data), folder / stem)
-            yield from ((index, p, stem) for p in (figure.problems if shared else [problem]))
+            if _print(figure, problem, gallery, curves, logs, folder / stem):
+                own |= dict.fromkeys(figure.problems if shared else [problem], stem)
+    return stems
 
 
-def _legend(figure: Figure, data: dict[str, pd.DataFrame]) -> dict[str, Any]:
-    shown = data[figure.spec["data"]["name"]].get(figure.spec["usermeta"]["series"], [""])
-    series = sorted(set(shown), key=naturally)
-    return {"series": series, "columns": max(1, 66 // (max(map(len, series)) + 4))}
+def _print(
+    figure: Figure,
+    problem: int,
+    gallery: Gallery,
+    curves: pd.DataFrame,
+    logs: dict[str, bool],
+    path: Path,
+) -> bool:
+    """As `draw` in report.js. False if there is nothing to show."""
+    sheet, spec, source = gallery.sheet, figure.spec, figure.spec["data"]["name"]
+    measure = next(x for x in sheet.measures.values() if x.id == (figure.metric or "m0"))
+    rows = gallery.rows if figure.across else gallery.rows[gallery.rows.problem == problem]
+    chosen = leaders(rows)
+    if source == "curves":
+        measure = sheet.curve_of(measure.key) or measure
+        table = _overlaid(curves[curves.metric == measure.id], chosen)
+        if (cells := rows.cell[rows.lost == 0].nunique()) > len(chosen):
+            note = f"The {len(chosen)} best of {cells:,} learners, ranks and settings"
+            spec = spec | {"title": {"text": note, "fontSize": 11, "fontWeight": "normal"}}
+    else:
+        table = _measured(rows, measure.id, figure) if figure.states is None else figure.states
+    if table.empty:
+        return False
+    series = sorted(set(table.get(spec["usermeta"]["series"], [""])), key=naturally)
+    slots = {
+        "metric": measure.title,
+        "log": logs[measure.id],
+        "scale": "log" if logs[measure.id] else "linear",
+        "overlaid": sorted(chosen.label, key=naturally),
+        "series": series,
+        "columns": max(1, _LEGEND // (max(map(len, series)) + 4)),
+    }
+    levels = pd.DataFrame(sheet.levels(problem).get(measure.id, []))
+    rendering.save(spec, {source: table, "levels": levels}, slots, path)
+    return True
 
 
 def _measured(rows: pd.DataFrame, id: str, figure: Figure) -> pd.DataFrame:
@@ -72,8 +88,8 @@ def _measured(rows: pd.DataFrame, id: str, figure: Figure) -> pd.DataFrame:
     return shown.assign(y=rows[id].where(rows.lost == 0), half=rows.get(f"{id}_half"))
 
 
-def _overlaid(curves: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
-    points = leaders(rows)[["label", "lost"]].join(curves.set_index("config"), how="inner")
+def _overlaid(curves: pd.DataFrame, chosen: pd.DataFrame) -> pd.DataFrame:
+    points = chosen[["label", "lost"]].join(curves.set_index("config"), how="inner")
     last = ~points.index.duplicated(keep="last")
     return points.assign(lost=(points.lost > 0) & last).rename(columns={"mean": "y"})
 

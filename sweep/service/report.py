@@ -61,8 +61,8 @@ def draw(answer: Answer, store: Store, about: dict[str, str], folder: Path) -> N
     requests = _MOST_REQUESTS if store.location.is_server else math.inf
     curves = overlay.gather(sheet, answer.trials, partial(read_curves, store), requests)
     figures = [*gallery.figures, *_over_states(sheet, store)]
-    files = prints.write(gallery, figures, curves, folder / "figures")
-    html = page.render(answer, gallery, figures, curves, files, about)
+    stems = prints.write(gallery, figures, curves, folder / "figures")
+    html = page.render(answer, gallery, figures, curves, stems, about)
     (folder / "report.html").write_text(html, encoding="utf-8")
     write_table(sheet.configs.drop(columns="description").reset_index(), folder / "configs.csv")
 

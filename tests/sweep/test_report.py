@@ -62,7 +62,8 @@ def curves_of(answer):
 
 def html_of(answer, *more):
     gallery, about = Gallery(Sheet(answer)), {"experiment": "sr", "software": ""}
-    return page.render(answer, gallery, [*gallery.figures, *more], curves_of(answer), [], about)
+    figures = [*gallery.figures, *more]
+    return page.render(answer, gallery, figures, curves_of(answer), [{}] * len(figures), about)
 
 
 class Reader:
@@ -256,8 +257,8 @@ def test_users_text_stays_text_and_the_page_says_what_ran(reader, tmp_path):
     assert re.search(r"steps\s+400", reader.tab.inner_text("dl"))
 
     gallery = Gallery(Sheet(answer))
-    ((*_, stem),) = prints.write(gallery, gallery.figures[2:3], curves_of(answer), tmp_path)
-    assert stem == "track-gamma0.9-rank-transfer"
+    stems = prints.write(gallery, gallery.figures[2:3], curves_of(answer), tmp_path)
+    assert stems == [{0: "track-gamma0.9-rank-transfer"}]
 
 
 def test_all_diverged_and_nothing_done_have_pages(reader):
