@@ -9,6 +9,7 @@ import pandas as pd
 from sweep.analysis.findings import Findings
 from sweep.analysis.problem import Problem
 from sweep.model.metrics import ERRORS
+from sweep.model.settings import LEARNER_AXES, SYMBOLS, short
 from sweep.reporting import wording
 from sweep.reporting.sheet import BASELINES, Sheet, title_of
 
@@ -28,12 +29,15 @@ _COSTS = ("update_us", "memory_mb")
 def best_table(findings: Findings) -> pd.DataFrame:
     """Cells of text. Each row is at its best values of the other axes, by `select`."""
     sheet, lines = Sheet(findings), []
-    axes = [axis for axis in sheet.axes if not axis.across]
+    present = {key for settings in sheet.settings for key in settings}
+    swept = (axis.key for axis in sheet.axes if not axis.across)
+    keys = [key for key in dict.fromkeys([*LEARNER_AXES, *swept]) if key in present]
     for problem in sheet.problems:
         for best in _best_rows(problem):
             line = {"problem": problem.title} if len(sheet.problems) > 1 else {}
-            for axis in axes:
-                line[axis.title] = _setting(sheet.rows.at[best.name, axis.id], axis.searched)
+            for key in keys:
+                value = problem.parsed[best.name].settings.get(key)
+                line[SYMBOLS.get(key, key)] = _setting(value, key in sheet.scope.searched)
             line["seeds"] = str(best.seeds)
             for key in sheet.measures:
                 if key in ERRORS:
@@ -54,9 +58,9 @@ def _best_rows(problem: Problem) -> Iterator[Any]:
 
 
 def _setting(value: Any, searched: bool) -> str:
-    if isinstance(value, float):
-        return f"{value:.3g}" if searched else f"{value:g}"
-    return "" if value is None else str(value)
+    if searched and isinstance(value, float):
+        return f"{value:.3g}"
+    return "" if value is None else short(value)
 
 
 def _number(value: float) -> str:

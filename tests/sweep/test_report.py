@@ -273,8 +273,8 @@ def test_all_diverged_and_nothing_done_have_pages(reader):
 def test_tables_for_papers(tmp_path):
     axes = {"rank": [4, 16], "alpha": [0.1, 0.01], "features.kind": ["a_b|50%", "a_b|50%&"]}
     table = typeset.best_table(answer_to(axes, lambda s: s["features.kind"].endswith("&")))
-    assert r"deferred & 16 & 0.01 & a\_b$|$50\% & 3 & 0.515 $\pm$ 0.013" in typeset.latex(table)
-    assert r"| deferred | 4 | 0.01 | a_b\|50% | 3 | 2.030 ± 0.050" in typeset.markdown(table)
+    assert r"16 & 0.5 & 0.01 & a\_b$|$50\% & 3 & 0.515 $\pm$ 0.013" in typeset.latex(table)
+    assert r"| deferred | 4 | 0.5 | 0.01 | a_b\|50% | 3 | 2.030 ± 0.050" in typeset.markdown(table)
     assert list(table.verdict) == ["worse", "best"]
     assert r"\input" not in typeset.latex(pd.DataFrame({"name": [ODD]}))
 
