@@ -22,7 +22,6 @@ _COLOURS = [
 ]  # fmt: skip
 _SHAPES = ["circle", "square", "diamond", "triangle-up", "triangle-down"]
 _CROSS = "M-1,-1L1,1M-1,1L1,-1"
-_WRAPPED = r"split(replace(datum.label, regexp('(.{28,}?) (?=.{6})', 'g'), '$1\n'), '\n')"
 _NUMBER = "abs(datum.value) < 1e6 && abs(datum.value) > 1e-4 || !datum.value ? ',.6~f' : '.2~e'"
 _TICK = f"format(datum.value, {_NUMBER})"
 _TICKS = {"labelExpr": f"datum.label && {_TICK}", "labelSeparation": 4}
@@ -44,6 +43,12 @@ def slot(name: str) -> Spec:
 
 def _field(name: str, kind: str = "quantitative", **more: Any) -> Spec:
     return {"field": name, "type": kind, **more}
+
+
+def _wrapped(width: int) -> str:
+    """An expression that breaks a label between words."""
+    line = f"regexp('(.{{1,{width}}})( |$)', 'g')"
+    return rf"split(trim(replace(datum.label, {line}, '$1\n')), '\n')"
 
 
 def _only(condition: str) -> list[Spec]:
@@ -98,7 +103,7 @@ def _along(axis: Axis) -> Spec:
 
 def _series(name: str, order: Any) -> Spec:
     """One legend, for colour and shape together. A filter leaves each series its looks."""
-    legend = {"columns": slot("columns"), "labelExpr": _WRAPPED, "symbolOpacity": 1}
+    legend = {"columns": slot("columns"), "labelExpr": _wrapped(52), "symbolOpacity": 1}
     legend["values"] = slot("series")
     shared = _field(name, "nominal", title=None, scale={"domain": order}, legend=legend)
     return {"color": shared, "shape": shared}
@@ -245,7 +250,7 @@ def divergence(title: str, columns: list[str], lines: list[str]) -> Spec:
     ticks = {"labelAngle": 0, "labelOverlap": True, "labelSeparation": 4}
     wrapped = {
         "labelLimit": 0,
-        "labelExpr": _WRAPPED.replace("28", "14"),
+        "labelExpr": _wrapped(24),
         "labelBaseline": "bottom",
     }
     place = {
