@@ -109,8 +109,13 @@ function dataFor(figure, metric) {
   if (figure.states) return [{states: records(figure.states)}, []];
   if (figure.spec.data.name == "curves") return curvesOf(metric.id);
   const {id} = metric;
-  const own = (figure.across ? rows.filter(passes) : filtered()).map(row =>
-    ({...row, y: row.lost ? null : row[id], half: row[`${id}_half`] ?? null, text: estimate(row, id), standing: standing(row)}));
+  // Vega copies what it is given, so it gets only the columns that the figure names.
+  const named = [...new Set(JSON.stringify(figure.spec).match(/\w+/g))].filter(word => Object.hasOwn(data.columns, word));
+  const own = (figure.across ? rows.filter(passes) : filtered()).map(row => {
+    const point = {y: row.lost ? null : row[id], half: row[`${id}_half`] ?? null, text: estimate(row, id), standing: standing(row)};
+    for (const name of named) point[name] = row[name];
+    return point;
+  });
   return [{rows: own}, []];
 }
 
