@@ -25,7 +25,6 @@ from tests.sweep.helpers import (
 )
 
 COUNTING = [*SMALL, "learner=tests.sweep.watched.Counting"]
-ERROR = "metrics.`value_error`"
 
 
 @pytest.fixture
@@ -173,8 +172,10 @@ def test_the_first_release_s_store_opens_sorted_and_unchanged(shell, page):
     assert "is busy" in ui.output and "numerics" in ui.output
     runs, report = links_in(ui.output).values()
     page.goto(runs)
+    by_name = "select name, value from runs join latest_metrics using (run_uuid) where key = "
+    errors = dict(query(database, f"{by_name} 'value_error'"))
     expected = sorted(error for *_, error in stored(database, "config"))
-    assert list(map(float, column(page, ERROR, 9))) == pytest.approx(expected, rel=1e-3)
+    assert [errors[name] for name in names(page, 9)] == expected
     page.goto(report)
     page.frame_locator("iframe").get_by_text("The answer").wait_for()
     ui.process.send_signal(signal.SIGINT)
