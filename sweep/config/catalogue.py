@@ -40,8 +40,9 @@ class Catalogue:
         """The file of a grid or an option. The user's own come before the bundled ones."""
         near = [beside.parent / f"{name}{end}" for end in ("", ".yaml", ".yml")] if beside else []
         shelves = [folder / group for folder in (*self._own, CONF)]
-        listed = [shelf / f"{name}.yaml" for shelf in shelves]
-        for path in (*near, *listed, Path(name).expanduser()):
+        listed = [shelf / f"{name}{end}" for shelf in shelves for end in (".yaml", ".yml")]
+        by_grids = [Path(file).parent / name for file in self.texts]
+        for path in (*near, *listed, Path(name).expanduser(), *by_grids):
             if path.is_file() and path != beside:
                 return path
         names = {path.stem for shelf in shelves for path in shelf.glob("*.yaml")}
@@ -69,7 +70,7 @@ class Catalogue:
         entries = list(entries) if isinstance(entries, list | tuple) else [entries]
         for entry in (*entries, *["_self_"] * ("_self_" not in entries)):
             if isinstance(entry, dict):  # as in Hydra's `- override /env: four_rooms`
-                entry = {key.split()[-1].lstrip("/"): value for key, value in entry.items()}
+                entry = {key.rpartition(" ")[2].lstrip("/"): value for key, value in entry.items()}
                 entry = entry.get("grid", entry)
             if entry == "_self_" or isinstance(entry, dict):
                 found.append(content if entry == "_self_" else entry)

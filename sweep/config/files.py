@@ -9,14 +9,18 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from sweep.config.syntax import parse_value
+from sweep.model.keys import LEARNER_KEYS, TRIAL_KEYS, Quoted
 from sweep.model.options import TEXT_KEYS
+from sweep.model.settings import GROUPS
 from sweep.support.errors import BadInput
 from sweep.support.shell import plain_key
 
 _COMMAS = re.compile(r"[\w.+-]+(\s*,\s*[\w.+-]+)+")
 # With NumPy's spellings, so that those are refused with the forms that do work.
 _SWEEP = re.compile(r"(?:[\w.]*(range|choice|space|interval)|tag|int)\(.*\)")
-_BARE = "bare:"  # marks unquoted text with commas, which is an axis
+_QUOTED = "quoted:"  # marks what was in quotes, which OmegaConf would forget
+_SPECIAL = ("", "~", "null", "Null", "NULL", "<<")
+_NEVER_TEXT = {*LEARNER_KEYS, *TRIAL_KEYS, *GROUPS, "seed", "tau"}
 
 
 def read(path: Path) -> dict[str, Any]:
@@ -37,9 +41,8 @@ def parse(source: bytes, path: str) -> Any:
         return _parsed("", OmegaConf.to_container(config))
     except (yaml.constructor.ConstructorError, KeyError) as error:
         key = str(getattr(error, "problem", error)).removeprefix("found duplicate key ").strip("'")
-        lines = [e.start_mark.line for e in events if plain_key(getattr(e, "value", "")) == key]
-        twice = f"line {lines[-1] + 1}: '{key}' is set twice; keep one" if lines else key
-        raise BadInput(f"{path}, {twice}.") from error
+        line = _repeated_at(events, key := key.removeprefix(_QUOTED))
+        raise BadInput(f"{path}, line {line}: '{key}' is set twice; keep one.") from error
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         since = f" ({error.context} from line {m.line + 1})" if (m := error.context_mark) else ""
@@ -51,18 +54,31 @@ def parse(source: bytes, path: str) -> Any:
         raise BadInput(f"{path} cannot be read: {' '.join(str(error).split())}.") from error
 
 
+def _repeated_at(events: list[Any], key: str) -> int:
+    seen = [False]  # for each mapping that is open
+    for event in events:
+        if isinstance(event, yaml.MappingStartEvent | yaml.MappingEndEvent):
+            seen = [*seen, False] if isinstance(event, yaml.MappingStartEvent) else seen[:-1]
+        elif plain_key(getattr(event, "value", "").removeprefix(_QUOTED)) == key:
+            if seen[-1]:
+                return int(event.start_mark.line) + 1
+            seen[-1] = True
+    return 1
+
+
 def _as_typed(event: yaml.Event) -> yaml.Event:
     """Keep a scalar as text until its key's type is known: YAML reads 016 as 14."""
-    if isinstance(event, yaml.ScalarEvent) and event.style is None:
-        if event.value not in ("", "~", "null", "Null", "NULL", "<<"):
-            event.style, event.implicit = '"', (False, True)
-        event.value = _BARE * bool(_COMMAS.fullmatch(event.value)) + event.value
+    if isinstance(event, yaml.ScalarEvent) and event.style is not None:
+        event.value = _QUOTED + event.value
+    elif isinstance(event, yaml.ScalarEvent) and event.value not in _SPECIAL:
+        event.style, event.implicit = '"', (False, True)
     return event
 
 
 def _parsed(key: str, value: Any) -> Any:
     if isinstance(value, dict):
-        names = [plain_key(str(name).removeprefix(_BARE)) for name in value]
+        names = [str(name).removeprefix(_QUOTED).strip() for name in value]
+        names = list(map(plain_key, names)) if key in ("", "grid", "cases", "learner") else names
         for name in (name for name in names if names.count(name) > 1):
             raise KeyError(name)
         return {n: _parsed(n, item) for n, item in zip(names, value.values(), strict=True)}
@@ -70,13 +86,8 @@ def _parsed(key: str, value: Any) -> Any:
         return [_parsed(key, item) for item in value]
     if not isinstance(value, str):
         return value
-    text = value.removeprefix(_BARE)
-    quoted_numbers = _COMMAS.fullmatch(text) and key in (
-        "rank",
-        "lambda",
-        "gamma",
-        "alpha",
-        "steps",
-    )
-    is_sweep = text != value or quoted_numbers or _SWEEP.fullmatch(text)
-    return parse_value(key, text) if is_sweep and key not in TEXT_KEYS else text
+    quoted, text = value.startswith(_QUOTED), value.removeprefix(_QUOTED)
+    commas = _COMMAS.fullmatch(text) and (not quoted or key in _NEVER_TEXT)
+    if (commas or _SWEEP.fullmatch(text)) and key not in TEXT_KEYS:
+        return parse_value(key, text)
+    return Quoted(text) if quoted else text.strip()

@@ -14,9 +14,13 @@ from sweep.support.shell import plain_key
 
 # Under names of our own, because resolvers are global and the caller may have a `div` too.
 # Twelve digits, so that 0.3 / 3 is the same trial as 0.1.
-OmegaConf.register_new_resolver("sr.div", lambda a, b: float(f"{a / b:.12g}"), replace=True)
-OmegaConf.register_new_resolver("sr.mul", lambda a, b: float(f"{1.0 * a * b:.12g}"), replace=True)
-_REFERENCE = re.compile(r"(?<=\$\{)\s*([\w.]+)\s*(?=\})")
+OmegaConf.register_new_resolver(
+    "sr.div", lambda a, b: float(f"{float(a) / float(b):.12g}"), replace=True
+)
+OmegaConf.register_new_resolver(
+    "sr.mul", lambda a, b: float(f"{float(a) * float(b):.12g}"), replace=True
+)
+_REFERENCE = re.compile(r"(?:(?<=\$\{)|(?<=oc\.select:))\s*([\w.]+)\s*(?=[,}])")
 
 
 def references(value: Any) -> list[str]:
@@ -28,12 +32,12 @@ def _spelled(text: Any) -> Any:
         return [_spelled(item) for item in text]
     if not isinstance(text, str):
         return text
-    text = _REFERENCE.sub(lambda match: plain_key(match[1]), text)
+    text = _REFERENCE.sub(lambda match: plain_key(match[1]), str(text))
     return re.sub(r"\$\{\s*(div|mul):", r"${sr.\1:", text)
 
 
-def resolved(point: Settings) -> dict[str, Any]:
-    """`point` with a checked value in the place of each `Formula`."""
+def resolved(point: Settings, only: list[str] | None = None) -> dict[str, Any]:
+    """`point`, or `only` those keys, with a checked value in the place of each `Formula`."""
     done = dict(point)
 
     def settle(key: str, waiting: tuple[str, ...]) -> None:
@@ -52,6 +56,6 @@ def resolved(point: Settings) -> dict[str, Any]:
             raise BadInput(f"{key}={formula.text} cannot be resolved: {reason}.") from error
         done[key] = coerce(key, value["_value"], formula.kind)
 
-    for key in [key for key, value in point.items() if isinstance(value, Formula)]:
+    for key in point if only is None else only:
         settle(key, ())
-    return done
+    return done if only is None else {key: done[key] for key in only}

@@ -9,7 +9,7 @@ from typing import Any
 
 from sweep.config.choices import Choice, choices
 from sweep.config.formulas import references, resolved
-from sweep.config.request import Case, Request
+from sweep.config.request import Case, Request, is_bundled_parameter
 from sweep.model.axes import Axes, Axis, Interval, Usual, as_axis, points, size
 from sweep.model.keys import DATA_KEYS, LEARNER_KEYS, MOST_TRIALS, SEED, TRIAL_KEYS
 from sweep.model.plan import Plan, Space
@@ -30,11 +30,13 @@ def make_plan(request: Request) -> Plan:
     configs: dict[str, Config] = {}
     spaces = []
     with inspector.code:
-        products, total = [], 0
-        for product in (p for case in request.cases for p in _products(request, case, inspector)):
-            products.append(product)
-            _check_count(total := total + len(seeds) * size(product))
-        _check_all_used(request, {key for product in products for key in product})
+        products, total, used = [], 0, [set[str]() for _ in request.cases]
+        for case, keys in zip(request.cases, used, strict=True):
+            for product in _products(request, case, inspector):
+                products.append(product)
+                keys.update(product, (key.rpartition(".")[0] for key in product))
+                _check_count(total := total + len(seeds) * size(product))
+        _check_all_used(request.cases, used)
         for point in (point for product in products for point in points(product)):
             if intervals := {k: v for k, v in point.items() if isinstance(v, Interval)}:
                 spaces.append(_space(request, inspector, point, intervals))
@@ -123,13 +125,26 @@ def _refuse_intervals(point: Settings) -> None:
             raise BadInput(f"{key}={value} is not allowed: it changes the problem, so list values.")
 
 
-def _check_all_used(request: Request, used: set[str]) -> None:
-    """Refuse a parameter that none of the chosen parts takes."""
-    known = used | {f"learner.{key}{end}" for key in used & {*LEARNER_KEYS} for end in ("", "_")}
-    for key, value in (item for case in request.cases for item in case.given.items()):
-        if key in DATA_KEYS and key not in known and value is not None:
+def _check_all_used(cases: list[Case], used: list[set[str]]) -> None:
+    """Refuse a parameter that no part takes in any of the cases that it reaches."""
+    written = {
+        (k, id(v)): v
+        for case in cases
+        for k, v in case.given.items()
+        if root(k) in (*GROUPS, *DATA_KEYS)
+    }  # once a layer
+    for (key, _), value in written.items():
+        pairs = zip(cases, used, strict=True)
+        reached = [(list(c.given), names) for c, names in pairs if c.given.get(key, c) is value]
+        known = {name for _, names in reached for name in names}
+        known |= {f"learner.{k}{end}" for k in known & {*LEARNER_KEYS} for end in ("", "_")}
+        if key in known or (value is None and key in (*GROUPS, *DATA_KEYS)):
+            continue
+        if key in DATA_KEYS:
             raise BadInput(f"{key}={spell(value)} is for a recording: add data=FILE.")
-        if root(key) in GROUPS and key not in known and not (key in GROUPS and value is None):
+        # A higher layer may have chosen another part than the one that it was written for.
+        replaced = all(root(key) in keys[keys.index(key) + 1 :] for keys, _ in reached)
+        if root(key) in GROUPS and not (replaced and is_bundled_parameter(key)):
             siblings = [k for k in known if root(k) == root(key) and not k.endswith("_")]
             raise unknown(f"key for the chosen {root(key)}", key, siblings, spell(value)[:80])
 

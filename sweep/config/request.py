@@ -1,5 +1,6 @@
 """What the user asked for: grid files, their cases and overrides, as flat keys."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import reduce
 from pathlib import Path
@@ -83,13 +84,27 @@ def parse(arguments: Sequence[str], base: Path | None = None) -> Request:
     else:
         pairs = [(_overlay(filed, case, _IN_CASES), typed) for case in listed]
     cases = [Case(under, over, _overlay(under, over)) for under, over in pairs]
+    # An option can refer only to what has one value in the whole sweep.
+    single = {
+        key: Formula(value, ANYTHING._replace(type=str | float))
+        if "${" in str(value)
+        else str(value)
+        for key, value in (catalogue.defaults | given).items()
+        if isinstance(value, str | int | float)
+        and all(case.given.get(key, value) == value for case in cases)
+    }
     formulas = [key for key in OPTIONS if "${" in str(given.get(key)) and key not in typed]
-    known = catalogue.defaults | given | {key: Formula(given[key], ANYTHING) for key in formulas}
-    return Request(tuple(arguments), cases, Options.of(resolved(known)), catalogue)
+    options = Options.of(given | resolved(single, formulas))
+    return Request(tuple(arguments), cases, options, catalogue)
 
 
 def _overlay(lower: dict[str, Any], upper: dict[str, Any], known: set[str] = _KNOWN) -> Any:
-    upper = flatten({plain_key(key): value for key, value in upper.items()})
+    """Keys end up in order of strength: by layer, then plain keys, parts and their parameters."""
+    pairs = [pair for k, value in upper.items() for pair in flatten({plain_key(k): value}).items()]
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise BadInput(f"'{key}' is set twice; keep one.")
+    upper = dict(sorted(pairs, key=lambda pair: _strength(pair[0])))
     merged = dict(lower)
     for key, replaced in ((k, r) for k in upper for r in _REPLACES.get(k, [])):
         if upper.get(replaced) is not None and upper[key] is not None:
@@ -99,13 +114,21 @@ def _overlay(lower: dict[str, Any], upper: dict[str, Any], known: set[str] = _KN
         if key not in known and root(key) not in GROUPS:
             what = "key" if known is _KNOWN else "key for a case"
             raise unknown(what, key, known, redact(spell(value))[:80], _meant(key))
-        merged[root(key) if key.partition(".")[2] == "_target_" else key] = value
+        merged.pop(key := root(key) if key.partition(".")[2] == "_target_" else key, None)
+        merged[key] = value
     return merged
+
+
+def _strength(key: str) -> int:
+    return (root(key) in GROUPS) * (1 if key.partition(".")[2] in ("", "_target_") else 2)
 
 
 def _meant(key: str) -> str:
     """Our name for a key that is spelled well: a synonym, or a parameter without its group."""
-    for group in GROUPS:
-        if any(key in files.read(path) for path in (CONF / group).glob("*.yaml")):
-            return f"{group}.{key}"
-    return _SYNONYMS.get(key, "")
+    named = (f"{group}.{key}" for group in GROUPS)
+    return next(filter(is_bundled_parameter, named), _SYNONYMS.get(key, ""))
+
+
+def is_bundled_parameter(key: str) -> bool:
+    group, _, name = key.partition(".")
+    return any(name in files.read(path) for path in (CONF / group).glob("*.yaml"))

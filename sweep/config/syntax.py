@@ -10,9 +10,10 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
 
 from sweep.model.axes import Axis, Interval, Spaced
-from sweep.model.keys import MOST_TRIALS
+from sweep.model.keys import MOST_TRIALS, Quoted
 from sweep.support.errors import BadInput
 
+_WORDS = re.compile(r"[\w.+-]+(\s*,\s*[\w.+-]+)*")
 _FORMS = "range(start,stop,step), linspace or logspace(first,last,count), or interval(low,high)"
 
 
@@ -26,6 +27,9 @@ def parse_value(key: str, text: str) -> Any:
     if re.fullmatch(r"\d{1,3}(,\d{3})*,0\d\d(,\d{3})*", text):
         one = text.replace(",", "")
         raise BadInput(f"{key}={text} is not allowed: commas separate values, so write {one}.")
+    if _WORDS.fullmatch(text):  # as text, since Hydra would read 1.10 as 1.1 whatever the key takes
+        words = [None if x.lower() == "null" else x for x in re.split(r"\s*,\s*", text)]
+        return Axis(words) if words[1:] else words[0]
     try:
         value: Any = OverridesParser.create().parse_overrides([f"key={text}"])[0]._value
     except HydraException as error:
@@ -51,7 +55,7 @@ def _unquote(value: Any) -> Any:
         return [_unquote(item) for item in value]
     if isinstance(value, dict):
         return {key: _unquote(item) for key, item in value.items()}
-    return value.text if isinstance(value, types.QuotedString) else value
+    return Quoted(value.text) if isinstance(value, types.QuotedString) else value
 
 
 def _within_limit(key: str, text: str, count: int) -> range:

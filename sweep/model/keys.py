@@ -16,10 +16,15 @@ MOST_TRIALS = 1_000_000
 _TRUTHS = dict.fromkeys(["true", "yes", "on"], True) | dict.fromkeys(["false", "no", "off"], False)
 
 
+class Quoted(str):
+    """Text that the user put in quotes."""
+
+
 class Kind(NamedTuple):
     type: Any
     allowed: str
     whole: bool = False
+    wordy: bool = False  # it has no annotation, but its default is text
 
 
 def whole(least: int, most: int) -> Kind:
@@ -79,11 +84,12 @@ def _literal(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _literal(item) for key, item in value.items()}
     if isinstance(value, str):
-        if value.lower() in _TRUTHS:
+        if value.lower() in (("true", "false") if isinstance(value, Quoted) else _TRUTHS):
             return _TRUTHS[value.lower()]
         for number in (int, float):
             with suppress(ValueError):
                 return _literal(number(value))
+        return str(value)
     if isinstance(value, float) and not math.isfinite(value):
         raise ArithmeticError
     return int(value) if isinstance(value, float) and value.is_integer() else value
@@ -102,9 +108,14 @@ def coerce(key: str, value: Any, kind: Kind) -> Any:
     if isinstance(value, dict) and "_target_" in value:  # a part, which is checked by building it
         return _literal(value)
     adapter = _adapter(kind.type)
-    if isinstance(value, str) and kind.type is not Any:
+    if kind.wordy and (
+        isinstance(value, Quoted) or str(value).lower() in ("yes", "no", "on", "off")
+    ):
+        return str(value)
+    if kind.type is not Any and (isinstance(value, str) or "str]" in repr(kind.type)):
         with suppress(ValidationError):
-            return adapter.dump_python(adapter.validate_python(value, strict=True), mode="json")
+            text = str(value) if isinstance(value, str) else value
+            return adapter.dump_python(adapter.validate_python(text, strict=True), mode="json")
     with suppress(ValidationError, ArithmeticError):
         literal = _literal(value)
         result = adapter.dump_python(adapter.validate_python(literal), mode="json")

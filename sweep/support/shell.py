@@ -8,7 +8,9 @@ from typing import Any
 from sweep.support.redaction import redact
 
 ALIASES = {"λ": "lambda", "lambda_": "lambda", "γ": "gamma", "α": "alpha", "τ": "tau"}
-_BARE = re.compile(r"(?!(?:null|true|false|inf|nan)\Z)[a-z_][\w./-]*", re.ASCII | re.IGNORECASE)
+_BARE = re.compile(
+    r"(?!(?:null|true|false|yes|no|on|off|inf|nan)\Z)[a-z_][\w./-]*", re.ASCII | re.IGNORECASE
+)
 
 
 def plain_key(key: str) -> str:

@@ -116,7 +116,7 @@ def test_a_parts_own_rank_is_not_lowered(grid):
         ("slippery: [Off, yes]", "slippery", [False, True]),
         ('label: "x,y"', "label", ["x,y"]),
         ("label: x, y", "label", ["x", "y"]),
-        ("label: [no, '007', 1.10]", "label", ["no", "007", "1.10"]),
+        ("label: [no, '007', '1.10']", "label", ["no", "007", "1.10"]),
         (r"label: 'a\${b}'", "label", ["a${b}"]),
         ('bonus: {"(0,1)": 5}', "bonus", [{"(0,1)": 5}]),
     ],
@@ -159,6 +159,10 @@ def test_a_part_inside_a_part_is_built(inner, grid):
         ("features: [tiles, rbf]\nselect: sr_error", "across different features"),
         ("env: frozen_lake\nenv.map_name: null", "each time"),
         ("features: tests.sweep.parts.RandomFeatures\nfeatures.seed: null", "each time"),
+        ("cases: [{features.tiles: 4}, {features: rbf, features.tiles: 5}]", "features.tiles"),
+        ("rank: [4, 8]\nname: r${rank}", "name=.*'rank' not found"),
+        ("truth: {states: 5}\ntruth.states: 6", "set twice"),
+        ("cases:\n- {rank: 1}\n- rank: 2\n  rank: 3\n- {rank: 4}", "line 4: 'rank' is set twice"),
         ("tau: 4", "add data=FILE"),
     ],
 )
@@ -181,3 +185,38 @@ def test_the_address_for_jobs_in_the_environment_is_left_to_ray_job(monkeypatch)
 def test_the_manual_has_every_option():
     manual = (ROOT / "docs/configuration.md").read_text()
     assert [key for key in OPTIONS if f"`{key}`" not in manual] == []
+
+
+TILES = "{_target_: sr.TileCoding, tilings: 8}"
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "key", "expected"),
+    [
+        ("features.tilings: 4", ["features={_target_:sr.TileCoding,tilings:8}"],
+         "features.tilings", {8}),
+        (f"features.tilings: 4\ncases: [{{features: {TILES}}}]", [], "features.tilings", {8}),
+        (f"features.tilings: 4\nfeatures: {TILES}", [], "features.tilings", {4}),
+        ("learner.alpha: 0.2\ncases: [{alpha: 0.3}, {alpha: 0.4}]", [], "alpha", {0.3, 0.4}),
+        ("learner.lambda_: 0.2\nlambda: 0.3", [], "lambda", {0.2}),
+        ("features.tilings: 4", ["features=fourier"], "features", {"fourier"}),
+        ("features: [fourier, tiles]\nalpha: ${div:0.3,${oc.select:features.tilings,1}}", [],
+         "alpha", {0.3, 0.03}),
+        (f"{PAID}  inner: [{{_target_: sr.MountainCar}}]",
+         ["env.inner.start=standard"], "env.inner._target_", {"sr.MountainCar"}),
+        (f"{PAID}  inner: {{_target_: sr.MountainCar}}", ["env.inner=null"],
+         "env.inner._target_", {None}),
+        (f"{PAID}  bonus: {{α: 1}}", [], "env.bonus.α", {1}),
+        (PAID, ["env.label=3,no"], "env.label", {3, "no"}),
+    ],
+)  # fmt: skip
+def test_a_higher_layer_wins_and_in_one_layer_the_inner_value(text, words, key, expected, grid):
+    assert column(grid(text, *words), key) == {(value,) for value in expected}
+
+
+def test_a_part_file_may_lie_beside_its_grid_and_an_option_may_refer_to_a_key(here):
+    (here / "sub").mkdir()
+    (here / "sub/g.yaml").write_text("features: f.yaml\nrank: 4\nname: r${rank}")
+    (here / "sub/f.yaml").write_text("defaults: [fourier]\norder: 3")
+    plan = plan_of("+grid=sub/g.yaml")
+    assert column(plan, "features.order") == {(3,)} and plan.options.name == "r4"
