@@ -125,7 +125,8 @@ class Session:
     def _wind_down(self) -> None:
         self._release_ray(patient=False)
         self._outbox.abandon(_GRACE)
-        wait([in_background(lambda: self.end_summary("KILLED"))], timeout=0.6)
+        if self.summary and self.summary.status == "RUNNING":  # an idle rerun shares a finished one
+            wait([in_background(lambda: self.end_summary("KILLED"))], timeout=0.6)
         if self._released:
             self._released.result()
 
