@@ -12,7 +12,7 @@ from sweep.support.errors import ServiceError
 
 
 def _call(function: Callable[..., Any], kit: Kit, *arguments: Any) -> Any:
-    with tasks._isolated(kit, uuid.uuid4().hex):
+    with tasks.isolated(kit, uuid.uuid4().hex):
         return function(kit, *arguments)
 
 

@@ -24,7 +24,7 @@ class Work(NamedTuple):
 
 
 @contextmanager
-def _isolated(kit: Kit, key: str) -> Iterator[None]:
+def isolated(kit: Kit, key: str) -> Iterator[None]:
     if REAL_HOME in os.environ:  # local Ray starts under a private HOME
         os.environ["HOME"] = os.environ["USERPROFILE"] = os.environ.pop(REAL_HOME)
     internals.post(key, PREPARING)
@@ -46,7 +46,7 @@ def truth_task(trial: Trial, kit: Kit, key: str) -> dict[str, Any]:
             posted = time.monotonic()
             internals.post(key, str(share))
 
-    with _isolated(kit, key):
+    with isolated(kit, key):
         from sweep.trials.worlds import check_world, world_of
 
         check_world(trial, kit)
@@ -66,7 +66,7 @@ def trial_task(
             posted, started = now, started or now
             internals.post(key, str([other.key for other in trials].index(trial.key)))
 
-    with _isolated(kit, key):
+    with isolated(kit, key):
         from sr.truth import Truth  # the driver has no use for the numerics
         from sweep.trials.running import run_trials
 
