@@ -23,10 +23,11 @@ _KEYS = LEARNER_KEYS | TRIAL_KEYS
 _LENT = "lent:"  # marks a key that a formula reads, but that the trial's own parts do not take
 
 
-def make_plan(request: Request) -> Plan:
+def make_plan(request: Request, with_actions: bool = False) -> Plan:
+    """`with_actions`, the learners are for φ(s, a), which has more features than φ(s)."""
     options, named = request.options, request.cases[0].given.get("seed")
     seeds = list(range(options.seeds) if named is None else as_axis("seed", named, SEED))
-    inspector = Inspector(request.catalogue.code, local=options.ray_address is None)
+    inspector = Inspector(request.catalogue.code, options.ray_address is None, with_actions)
     configs: dict[str, Config] = {}
     spaces = []
     with inspector.code:

@@ -74,7 +74,9 @@ def _publish(session: Session, scope: Scope, with_report: bool) -> tuple["Answer
     report = publish_report(answer, store, plan.options, run, attach=True) if with_report else None
     tags = {
         "progress": f"{len(answer.trials):,}/{scope.planned:,} done",
-        "best": " ".join(f"{p.title}: {headline(p).removeprefix('Best: ')}" for p in answer.problems[:8]),
+        "best": " ".join(
+            f"{p.title}: {headline(p).removeprefix('Best: ')}" for p in answer.problems[:8]
+        ),
     }
     session.end_summary("FAILED" if answer.failed else "FINISHED", tags)
     return answer, report

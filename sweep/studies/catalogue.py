@@ -9,7 +9,6 @@ from sweep.config.request import Request, parse
 from sweep.model.bundled import CONF, bundled
 from sweep.model.plan import Plan
 from sweep.model.trial import FIRST_FRESH_SEED
-from sweep.studies.pair_plan import pair_plan
 from sweep.support.errors import BadInput, unknown
 
 # The studies that take a recording, and their learners. Least squares goes wild where visits are
@@ -55,5 +54,5 @@ def plan(name: str, overrides: Sequence[str]) -> Plan:
         request = _on_recording(name, overrides)
     if request.options.search != "grid":
         raise BadInput(f"search={request.options.search} is not allowed: a study runs its grid.")
-    planner = pair_plan if name == "control" else make_plan
-    return planner(request._replace(arguments=("study", name, *overrides)))
+    request = request._replace(arguments=("study", name, *overrides))
+    return make_plan(request, with_actions=name == "control")

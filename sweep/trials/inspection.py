@@ -38,6 +38,7 @@ class _Seen(NamedTuple):
     """What trying an environment, a policy and a feature map together showed."""
 
     phi: Any  # of a few states
+    n_features: int
     source: dict[str, str]
     seeded: bool
     fingerprint: Any
@@ -47,7 +48,8 @@ class _Seen(NamedTuple):
 class Inspector:
     """Turns settings into configurations, and packs the kit that they need. Enter `code` first."""
 
-    def __init__(self, code: Snapshot, local: bool) -> None:
+    def __init__(self, code: Snapshot, local: bool, with_actions: bool) -> None:
+        self._with_actions = with_actions
         self.code, self.kit = code, Kit(code.sources)
         self._memory = machine.memory() if local else np.inf
         self._env: tuple[str, Any] = "", None  # only the latest: a large map is large
@@ -67,12 +69,12 @@ class Inspector:
         return suited | ({"features.tiles": 4} if len(env.low) > 3 else {})
 
     def count_features(self, settings: Settings) -> int:
-        return int(self._world(settings).phi.shape[1])
+        return self._world(settings).n_features
 
     def config(self, settings: Settings) -> Config:
         seen, own = self._world(settings), self._learner(settings)
         source = seen.source | ({"learner": own} if own else {})
-        config = Config(settings, source, n := seen.phi.shape[1], truth_by_seed=seen.seeded)
+        config = Config(settings, source, n := seen.n_features, truth_by_seed=seen.seeded)
         if settings["gamma"] == 1 and seen.endless:
             raise BadInput("gamma=1 is not allowed where episodes never end: use a number below 1.")
         if settings.get("rank", 0) > n:
@@ -151,7 +153,8 @@ class Inspector:
                 require_same(fingerprint, again)
         endless = isinstance(env, sr.Tabular) and not env.terminal.any()
         by_seed = "data" in settings or parts.takes_seed(settings)
-        return _Seen(phi, source | own, by_seed, fingerprint, endless)
+        n = int(features.n_features * (env.n_actions if self._with_actions else 1))
+        return _Seen(phi, n, source | own, by_seed, fingerprint, endless)
 
     def _learner(self, settings: Settings) -> str:
         """Checks the class only: an instance may not fit in this machine's memory."""
