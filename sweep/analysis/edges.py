@@ -1,11 +1,13 @@
 """Where a grid may have missed a cell's best α or λ, which would make a comparison unfair."""
 
+import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from sweep.analysis.problem import Problem
+from sweep.model.settings import TUNED, root
 
 EDGE, UNTUNED, UNSTABLE, GAP, BOUND = "edge", "untuned", "unstable", "gap", "bound"
 
@@ -22,7 +24,6 @@ def hints(problem: Problem) -> Iterator[Hint]:
         problem.best_of_cells().set_index("cell"),
         problem.configs.groupby("cell", sort=False),
     )
-    searched = problem.scope.searched
     for cell, rows in cells:
         alphas = sorted(rows.alpha.dropna().unique())
         if cell not in best.index:
@@ -30,10 +31,16 @@ def hints(problem: Problem) -> Iterator[Hint]:
                 yield Hint(UNSTABLE, "alpha", cell, _beyond(alphas[0], 0.3))
             continue
         row = best.loc[cell]
-        for key in {"alpha", "half_life"} & searched.keys():
-            low, high = sorted(searched[key])
-            if pd.notna(value := row.get(key)) and not low * 1.2 < value < high / 1.2:
-                yield Hint(BOUND, key, cell, [])
+        searched = {key: ends for name in rows.index for key, ends in problem.drawn(name).items()}
+        for key, ends in searched.items():
+            if key in TUNED or (root(key) == "learner" and isinstance(ends[0], float)):
+                yield from [Hint(BOUND, key, cell, [])] * _near_end(key, row[key], rows[key], ends)
+        lives = rows.get("half_life", pd.Series())
+        if lives.nunique() > 1 and "half_life" not in searched:
+            if row.half_life == lives.min():
+                yield Hint(EDGE, "half_life", cell, _beyond(row.half_life, 0.3))
+            elif row.half_life == lives.max() and lives.notna().all():
+                yield Hint(EDGE, "half_life", cell, _beyond(row.half_life, 3))
         if len(alphas) == 1 and len(cells) > 1 and "alpha" not in searched:
             yield Hint(UNTUNED, "alpha", cell, [_beyond(row.alpha, x)[0] for x in (1 / 3, 3)])
         elif len(alphas) > 1 and "alpha" not in searched:
@@ -44,6 +51,16 @@ def hints(problem: Problem) -> Iterator[Hint]:
                 yield Hint(EDGE, "lambda", cell, [round((1 + lambdas[-1]) / 2, 4), 1.0])
             elif row["lambda"] == lambdas[0] > 0:
                 yield Hint(EDGE, "lambda", cell, [0.0, round(lambdas[0] / 2, 4)])
+
+
+def _near_end(key: str, best: float, tried: pd.Series, ends: list[float]) -> bool:
+    """Whether the best is close to an end that could be moved, or nothing beyond it was tried."""
+    low, high = sorted(ends)
+    scale = math.log if 0 < 10 * low < high else float
+    place = (scale(best) - scale(low)) / (scale(high) - scale(low)) if pd.notna(best) else 0.5
+    below = low != 0 and (place < 0.1 or best == tried.min())
+    above = (key, high) != ("lambda", 1) and (place > 0.9 or best == tried.max())
+    return bool(below or above)
 
 
 def _about_alpha(cell: str, row: Any, tried: list[float]) -> Iterator[Hint]:

@@ -39,7 +39,6 @@ class Problem:
         self.select, self.tolerance = scope.select, scope.tolerance
         self.parsed = {key: Config.from_json(text) for key, text in configs.description.items()}
         self.swept = varying(config.settings for config in self.parsed.values())
-        self.tuned = [*TUNED, *scope.searched]
         self._errors: dict[str, pd.DataFrame] = {}
         self._best_of_cells: dict[str, pd.DataFrame] = {}
         self.configs = self._judged(self._labelled(configs))
@@ -48,17 +47,26 @@ class Problem:
         keys = list(dict.fromkeys(keys))
         return [describe(self.parsed[row].settings, keys) for row in rows]
 
+    def drawn(self, row: str) -> dict[str, list[float]]:
+        """The keys that a sampler chose for this configuration, with their intervals' ends."""
+        return self.scope.drawn.get(row, {})
+
     def _labelled(self, configs: pd.DataFrame) -> pd.DataFrame:
-        compared, rows = [key for key in self.swept if key not in self.tuned], configs.index
-        family = ["learner", *(key for key in compared if root(key) in _OWN)]
-        setting = [key for key in compared if key not in (*family, "rank")]
-        rank = ["rank"] * ("rank" not in self.tuned)
+        def compared(keys: list[str]) -> list[str]:
+            own = ([key for key in keys if key not in self.drawn(row)] for row in rows)
+            return [
+                describe(self.parsed[row].settings, k) for row, k in zip(rows, own, strict=True)
+            ]
+
+        listed, rows = [key for key in self.swept if key not in TUNED], configs.index
+        family = ["learner", *(key for key in listed if root(key) in _OWN)]
+        setting = [key for key in listed if key not in (*family, "rank")]
         line = self.described([key for key in self.swept if key != "alpha"], rows)
         return configs.assign(
             label=self.described([*LEARNER_AXES, *self.swept], rows),
-            family=self.described(family, rows),
-            setting=self.described(setting, rows),
-            cell=self.described([*family, *rank, *setting], rows),
+            family=compared(family),
+            setting=compared(setting),
+            cell=compared([*family, "rank", *setting]),
             target=[self.parsed[row].settings["learner._target_"] for row in rows],
             unstable_from=configs.alpha.where(configs.diverged > 0)
             .groupby(np.array(line))

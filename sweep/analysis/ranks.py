@@ -30,11 +30,17 @@ class Claim(NamedTuple):
 
 def claims(problem: Problem) -> dict[str, Claim]:
     """For the metric that ranks, and for other rewards. None without ranks and a dense learner."""
-    if "rank" in problem.tuned or problem.best_of_each()["rank"].isna().all():
+    if _listed_ranks(problem, problem.select).empty:
         return {}
     metrics = dict.fromkeys([problem.select, "transfer_error"])
     dense = {metric: problem.baseline(DENSE, metric) for metric in metrics}
     return {m: _claim(problem, m, row.name) for m, row in dense.items() if row is not None}
+
+
+def _listed_ranks(problem: Problem, metric: str) -> pd.DataFrame:
+    """A rank that was searched for is the best one, and says nothing of smaller ones."""
+    rows = problem.best_of_each(metric).dropna(subset="rank")
+    return rows.loc[[row for row in rows.index if "rank" not in problem.drawn(row)]]
 
 
 def _claim(problem: Problem, metric: str, dense: str) -> Claim:
@@ -47,7 +53,7 @@ def _claim(problem: Problem, metric: str, dense: str) -> Claim:
         new = errors.reindex(pair).dropna(axis=1).columns.isin(fresh.columns).sum()
         return Evidence(int(rank), row.gap, row.low, row.high, int(row.pairs), int(new))
 
-    for rank, rows in problem.best_of_each(metric).groupby("rank"):
+    for rank, rows in _listed_ranks(problem, metric).groupby("rank"):
         pair = [problem.best_among(rows, metric).name, dense]
         found = evidence(rank, own, pair)
         if found.low > limit:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from sweep.model.axes import Interval
@@ -38,6 +37,12 @@ class Space(NamedTuple):
     lowest: Config  # with every interval at its low end
     highest: Config
 
+    @property
+    def searched(self) -> dict[str, list[float]]:
+        """The ends of each key that is drawn from an interval, or that follows one that is."""
+        ends = {k: [low, self.highest.settings[k]] for k, low in self.lowest.settings.items()}
+        return {key: pair for key, pair in ends.items() if pair[0] != pair[1]}
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -58,16 +63,6 @@ class Plan:
     def examples(self) -> list[Config]:
         """Configurations that between them show every key that varies."""
         return [*self.configs, *(end for s in self.spaces for end in (s.lowest, s.highest))]
-
-    @cached_property
-    def searched(self) -> dict[str, list[float]]:
-        """The ends of each key that is drawn from an interval, or that follows one that is."""
-        ends = (
-            (key, [s.lowest.settings[key], s.highest.settings[key]])
-            for s in self.spaces
-            for key in s.lowest.settings
-        )
-        return {key: pair for key, pair in ends if pair[0] != pair[1]}
 
     @property
     def axes(self) -> dict[str, list[Any]]:

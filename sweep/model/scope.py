@@ -23,10 +23,12 @@ class Scope:
     dropped: dict[str, int] = field(default_factory=dict)  # the seeds that a race gave these
     files: dict[str, str] = field(default_factory=dict)  # the user's grid and part files
     settled: bool = True  # False while a search may still propose more
+    drawn: dict[str, dict[str, list[float]]] = field(default_factory=dict)  # `searched`, by config
 
     @staticmethod
     def of(plan: Plan) -> "Scope":
         options, arguments = plan.options, [redact(word) for word in plan.arguments]
+        searched = {key: ends for space in plan.spaces for key, ends in space.searched.items()}
         configs = [config.id for config in plan.configs]
         work = sorted(c.id for c in plan.examples), plan.seeds, options.select, options.search
         name = (
@@ -35,14 +37,14 @@ class Scope:
         )
         return Scope(
             configs, plan.seeds, arguments, options.confirm, options.tolerance, options.select,
-            name, options.search, plan.searched, {}, {k: redact(v) for k, v in plan.files.items()},
+            name, options.search, searched, {}, {k: redact(v) for k, v in plan.files.items()},
             settled=options.search == "grid",
         )  # fmt: skip
 
-    def after(self, had: dict[str, int]) -> "Scope":
+    def after(self, had: dict[str, int], drawn: dict[str, dict[str, list[float]]]) -> "Scope":
         """Once a search has given each of these configurations so many seeds."""
         dropped = {config: count for config, count in had.items() if count < len(self.seeds)}
-        return replace(self, configs=list(had), dropped=dropped) if had else self
+        return replace(self, configs=list(had), dropped=dropped, drawn=drawn) if had else self
 
     def seeds_of(self, config: str) -> list[int]:
         return self.seeds[: self.dropped.get(config)]

@@ -1,5 +1,6 @@
 """What to run next."""
 
+import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ _REASONS = {
     edges.UNSTABLE: "Warning: every {} diverged",
     edges.UNTUNED: "Warning: {} was never tuned, so the comparison may be unfair,",
     edges.EDGE: "Warning: the best {} is on the edge of the grid",
-    edges.BOUND: "Warning: the best {} is at the end of its interval",
+    edges.BOUND: "Warning: the best {} is at the end of what was searched",
     edges.GAP: "A better {} may lie in the gap below divergence",
 }
 _BASELINES = {"dense": (DENSE, "the dense baseline"), "lstd": (LEAST_SQUARES, "the TD fixed point")}
@@ -52,7 +53,7 @@ def advice(findings: Findings) -> Iterator[Advice]:
 def _trying(findings: Findings, hints: list[edges.Hint]) -> str:
     """One command, unless the cells have different values of α or λ, which it would mix up."""
     if not (hints := [hint for hint in hints if hint.values]):
-        return "# widen the interval"
+        return "# widen the interval, or raise the budget"
     configs = findings.configs
     by_cell = configs.groupby(["problem", "cell"])
     alike = all(
@@ -72,8 +73,16 @@ def _trying(findings: Findings, hints: list[edges.Hint]) -> str:
 def _adding(findings: Findings, axes: dict[str, list[Any]]) -> str:
     if not findings.scope.seeds:  # no one command stands behind an answer from all sweeps
         return f"# in its own sweep, add {' '.join(overrides(axes))}"
-    whole = {
-        key: [*findings.trials[key].dropna().unique().tolist(), *new] for key, new in axes.items()
+    whole = {key: [*_values(findings.trials, key), *new] for key, new in axes.items()}
+    ordered = {
+        key: axis
+        if key == "learner"
+        else sorted(set(axis), key=lambda x: math.inf if x is None else x)
+        for key, axis in whole.items()
     }
-    ordered = {key: axis if key == "learner" else sorted(set(axis)) for key, axis in whole.items()}
     return with_axes(findings.scope.arguments, ordered)
+
+
+def _values(trials: Any, key: str) -> list[Any]:
+    constant = key == "half_life" and bool((trials.half_life.isna() & trials.alpha.notna()).any())
+    return [*trials[key].dropna().unique().tolist(), *[None] * constant]

@@ -51,8 +51,9 @@ def best_table(findings: Findings) -> pd.DataFrame:
 
 
 def _best_rows(problem: Problem) -> Iterator[Any]:
-    keys = ["learner", *["rank"] * ("rank" not in problem.tuned)]
-    for _, rows in problem.configs.groupby(keys, dropna=False):
+    configs = problem.configs
+    listed = configs["rank"].mask(["rank" in problem.drawn(row) for row in configs.index])
+    for _, rows in configs.groupby([configs.learner, listed], dropna=False):
         best = problem.best_among(rows)
         yield rows.iloc[0] if best is None else best
 

@@ -21,7 +21,7 @@ def spaces_by_cell(plan: Plan) -> list[list[Space]]:
     points = [Space({}, partial(_itself, config), config, config) for config in plan.configs]
     cells: dict[str, dict[tuple[str, str], Space]] = {}
     for space in (*plan.spaces, *points):
-        cell = cells.setdefault(cell_of(space.lowest, plan.searched), {})
+        cell = cells.setdefault(cell_of(space.lowest, space.searched), {})
         cell[space.lowest.id, space.highest.id] = space
     return [[cell[key] for key in sorted(cell)] for _, cell in sorted(cells.items())]
 

@@ -1,6 +1,6 @@
 """Giving seeds, one at a time and at full length, only to the configurations in contention."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from scipy.special import stdtrit
@@ -18,22 +18,25 @@ _FIRST = 3  # the leading few get at least √seeds, which shows how noisy the c
 
 
 def race(plan: Plan, results: Results) -> Iterator[Round]:
-    return race_among(plan.configs, plan, results)
+    return race_among(plan.configs, plan, results, {})
 
 
 def race_among(
-    configs: Iterable[Config], plan: Plan, results: Results, searched: Collection[str] = ()
+    configs: Iterable[Config],
+    plan: Plan,
+    results: Results,
+    drawn: dict[str, dict[str, list[float]]],
 ) -> Iterator[Round]:
     """All cells side by side."""
     cells: dict[str, list[Config]] = {}
     for config in sorted(configs, key=lambda config: config.id):
-        cells.setdefault(cell_of(config, searched), []).append(config)
+        cells.setdefault(cell_of(config, drawn.get(config.id, ())), []).append(config)
     had = {config.id: 1 for cell in cells.values() for config in cell}
     logs = {key: np.full((len(cell), len(plan.seeds)), np.nan) for key, cell in cells.items()}
     going = [(key, row) for key, cell in cells.items() for row in range(len(cell))]
     while going:
         trials = [Trial(c := cells[key][row], plan.seeds[had[c.id] - 1]) for key, row in going]
-        yield Round(trials, dict(had))
+        yield Round(trials, dict(had), drawn)
         for (key, row), trial in zip(going, trials, strict=True):
             logs[key][row, had[trial.config.id] - 1] = log_error(
                 results, trial, plan.options.select

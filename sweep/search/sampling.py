@@ -22,6 +22,7 @@ _TRIES = 20  # for each proposal, in a space with few distinct points
 def sample(plan: Plan, results: Results) -> Iterator[Round]:
     """A sampler is told first seeds only. So a larger budget begins with a smaller one's trials."""
     options, first = plan.options, plan.seeds[0]
+    drawn: dict[str, dict[str, list[float]]] = {}
     with _quietly():
         cells = [
             _Cell(spaces, options.search, options.sampler_seed) for spaces in spaces_by_cell(plan)
@@ -31,13 +32,14 @@ def sample(plan: Plan, results: Results) -> Iterator[Round]:
             proposed = [config for cell in cells for config in cell.ask(options.budget)]
         if not proposed:
             break
+        drawn |= {key: ends for cell in cells for key, ends in cell.drawn.items()}
         tried = {key: 1 for cell in cells for key in cell.configs}
-        yield Round([Trial(config, first) for config in proposed], tried)
+        yield Round([Trial(config, first) for config in proposed], tried, dict(drawn))
         with _quietly():
             for cell in cells:
                 cell.tell(lambda config: log_error(results, Trial(config, first), options.select))
     configs = [config for cell in cells for config in cell.configs.values()]
-    yield from race_among(configs, plan, results, plan.searched)
+    yield from race_among(configs, plan, results, drawn)
 
 
 @contextmanager
@@ -54,6 +56,7 @@ class _Cell:
 
     def __init__(self, spaces: list[Space], search: str, seed: int) -> None:
         self._spaces, self.configs = spaces, dict[str, Config]()
+        self.drawn: dict[str, dict[str, list[float]]] = {}
         self._asked: list[tuple[optuna.Trial, Config]] = []
         self._at_once = search == "random"  # it learns nothing from results
         samplers = optuna.samplers
@@ -82,7 +85,9 @@ class _Cell:
 
     def _draw(self, trial: optuna.Trial) -> Config:
         space = self._spaces[trial.suggest_categorical("space", range(len(self._spaces)))]
-        return space.at({key: _suggest(trial, key, i) for key, i in space.intervals.items()})
+        config = space.at({key: _suggest(trial, key, i) for key, i in space.intervals.items()})
+        self.drawn.setdefault(config.id, space.searched)
+        return config
 
     def tell(self, log_error: Any) -> None:
         """A diverged trial is the worst there is, which steers the sampler away from it."""

@@ -15,6 +15,7 @@ class Round:
 
     trials: list[Trial]
     seeds: dict[str, int] = field(default_factory=dict)  # how many each configuration has had
+    drawn: dict[str, dict[str, list[float]]] = field(default_factory=dict)  # each one's intervals
 
 
 class Strategy(Protocol):

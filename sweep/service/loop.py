@@ -61,7 +61,7 @@ def follow(session: Session, rounds: Iterator[Round], scope: Scope, meter: Meter
     bulletin = _Bulletin(session, meter)
     with meter:
         for proposed in rounds:
-            scope = scope.after(proposed.seeds)
+            scope = scope.after(proposed.seeds, proposed.drawn)
             missing = session.missing(proposed.trials)
             meter.begin_round(missing)
             for finished, notes in session.run(missing):

@@ -25,7 +25,7 @@ def entry_of(trial, error):
 def played(rounds, results, error, scope=None):
     """Give every proposed trial its result, as the sweep's loop does."""
     for proposed in rounds:
-        scope = scope and scope.after(proposed.seeds)
+        scope = scope and scope.after(proposed.seeds, proposed.drawn)
         for trial in proposed.trials:
             if trial.key not in results:
                 results[trial.key] = entry_of(trial, error(trial.config.settings, trial.seed))

@@ -143,3 +143,15 @@ def test_points_run_as_they_are_on_the_rest(here):
     shelved = {path: path.stat().st_mtime_ns for path in here.glob("results/truths/*")}
     assert len(sweep.run(SMALL, points=[{"alpha": 0.05}], seeds=1)) == 1 and len(sweep.load()) == 3
     assert {path: path.stat().st_mtime_ns for path in shelved} == shelved and len(shelved) == 2
+
+
+def test_one_cases_interval_leaves_the_other_cells_listed(here):
+    (here / "g.yaml").write_text(
+        "search: random\nbudget: 8\ncases:\n- {learner: dense, alpha: [0.001, 0.002]}\n"
+        "- {rank: [4, 16], alpha: 'tag(log,interval(1e-5,1e-3))'}\n"
+        "- {learner: incremental, rank: 'int(interval(2,9))'}"
+    )
+    answer = answer_of(plan_of("+grid=g.yaml"), ridge)
+    assert {"deferred rank=4", "deferred rank=16", "incremental"} < set(answer.configs.cell)
+    assert "α is on the edge of the grid for dense." in str(answer)
+    assert "α is at the end of what was searched for deferred rank=16 and 1 more." in str(answer)
