@@ -12,6 +12,7 @@ from sweep.model.trial import Config, Trial
 from sweep.search.cells import cell_of
 from sweep.search.strategy import Round
 
+FAILED = -np.inf
 _SURE = 0.99  # how sure we must be that one is behind
 _NO_MATTER = 0.01  # a lead this small is not worth more seeds
 _FIRST = 3  # the leading few get at least √seeds, which shows how noisy the cell is
@@ -50,8 +51,9 @@ def race_among(
 
 
 def log_error(results: Results, trial: Trial, metric: str) -> float:
-    """Infinite for a trial that diverged or failed."""
-    entry = results[trial.key]
+    """Infinite for a trial that diverged, and `FAILED` for one that failed."""
+    if (entry := results[trial.key]).outcome == "failed":
+        return FAILED
     return float(np.log(max(entry.finals[metric], 1e-300))) if entry.outcome == "ok" else np.inf
 
 
@@ -62,8 +64,11 @@ def deserving(logs: Array) -> Flags:
     judged anew each round, so it comes back if the leader diverges or the noise proves larger.
     """
     counts, healthy = (~np.isnan(logs)).sum(axis=1), np.asarray(~np.isinf(logs).any(axis=1))
+    # A failure says nothing of a configuration, so it gets its other seeds as in a full grid.
+    unknown = (logs == FAILED).any(axis=1) & ~(logs == np.inf).any(axis=1)
+    unknown &= counts < logs.shape[1]
     if not healthy.any():
-        return healthy
+        return np.asarray(unknown)
     logs = np.where(healthy[:, None] | np.isnan(logs), logs, 0.0)
     ahead = np.flatnonzero(healthy & (counts == counts[healthy].max()))
     leader = ahead[np.nanmean(np.exp(logs[ahead]), axis=1).argmin()]
@@ -84,4 +89,4 @@ def deserving(logs: Array) -> Flags:
         contending |= gap - doubt < -_NO_MATTER
     contending[leader] = True
     contending |= gap < 0
-    return np.asarray(contending & healthy & (counts < logs.shape[1]))
+    return np.asarray(unknown | (contending & healthy & (counts < logs.shape[1])))

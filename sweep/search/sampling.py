@@ -1,5 +1,6 @@
 """Optuna's samplers propose configurations from intervals, and these then race for their seeds."""
 
+import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from sweep.model.plan import Plan, Space
 from sweep.model.result import Results
 from sweep.model.trial import Config, Trial
 from sweep.search.cells import spaces_by_cell
-from sweep.search.race import log_error, race_among
+from sweep.search.race import FAILED, log_error, race_among
 from sweep.search.strategy import Round
 
 _AT_RANDOM, _BATCH = 12, 4  # proposals in the first round and in later ones, whatever the cores
@@ -92,7 +93,7 @@ class _Cell:
     def tell(self, log_error: Any) -> None:
         """A diverged trial is the worst there is, which steers the sampler away from it."""
         for trial, config in self._asked:
-            self._study.tell(trial, log_error(config))
+            self._study.tell(trial, math.inf if (error := log_error(config)) == FAILED else error)
         self._asked = []
 
 

@@ -12,7 +12,7 @@ from sweep.search.race import deserving
 from sweep.service.dry_run import preview
 from sweep.service.loop import strategy_of
 from tests.sweep.helpers import SMALL, plan_of, swept
-from tests.sweep.synthetic import answer_of, played
+from tests.sweep.synthetic import FAILED, answer_of, played
 
 SPACE = "alpha=tag(log,interval(1e-4,1))", "lambda=interval(0,1)"
 
@@ -155,3 +155,11 @@ def test_one_cases_interval_leaves_the_other_cells_listed(here):
     assert {"deferred rank=4", "deferred rank=16", "incremental"} < set(answer.configs.cell)
     assert "α is on the edge of the grid for dense." in str(answer)
     assert "α is at the end of what was searched for deferred rank=16 and 1 more." in str(answer)
+
+
+def test_a_failed_seed_does_not_put_the_best_out_of_a_race():
+    def error(settings, seed):
+        return FAILED if (settings["alpha"], seed) == (0.03, 1) else ridge(settings, seed)
+
+    text = str(answer_of(plan_of("search=race", "alpha=0.001,0.003,0.01,0.03"), error))
+    assert "α=0.03, value error" in text and "over 4 seeds (1 more failed)" in text
