@@ -71,6 +71,8 @@ def _trying(findings: Findings, hints: list[edges.Hint]) -> str:
 
 
 def _adding(findings: Findings, axes: dict[str, list[Any]]) -> str:
+    if any(word.startswith("cases=") for word in findings.scope.arguments):
+        return f"# add points with {' '.join(overrides(axes))}"
     if not findings.scope.seeds:  # no one command stands behind an answer from all sweeps
         return f"# in its own sweep, add {' '.join(overrides(axes))}"
     whole = {key: [*_values(findings.trials, key), *new] for key, new in axes.items()}

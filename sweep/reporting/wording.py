@@ -97,7 +97,9 @@ def details(problem: Problem, most: int = 2) -> Iterator[str]:
     where = problem.narrowed_to and f" with {problem.narrowed_to}"
     yield from _smallest_rank(problem, where)
     errors = (f"{number(error)} {name}" for name, error in sources(problem))
-    yield f"Error by source{where}: {', '.join(errors)}."
+    shared = problem.errors(metric).loc[problem.best_of_each().index].notna()
+    unpaired = ", on different seeds" * (len(shared.drop_duplicates()) > 1)
+    yield f"Error by source{where}{unpaired}: {', '.join(errors)}."
     if metric == "value_error" and (noise := best.get("truth_standard_error", 0)) > 0:
         yield f"The true values have a standard error of {number(noise)}, which errors include."
     if unstable := int((rows.diverged > 0).sum()):
@@ -115,6 +117,7 @@ def _smallest_rank(problem: Problem, where: str) -> Iterator[str]:
     short, long = [], []
     for metric, (enough, undecided, _) in claims.items():
         purpose = _PURPOSES.get(metric, METRICS[metric].label)
+        purpose += ", among survivors" * bool(problem.scope.dropped and metric != problem.select)
         short.append(
             f"{enough.rank if enough else 'undecided' if undecided else 'none'} ({purpose})"
         )

@@ -1,7 +1,7 @@
 """Reading results back. Nothing here changes the store."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 
@@ -16,6 +16,7 @@ from sweep.reporting.answer import Answer, older_numerics
 from sweep.reporting.curves import read_curves
 from sweep.support.console import say
 from sweep.support.errors import BadInput, unknown
+from sweep.support.shell import command
 from sweep.tracking import summary
 from sweep.tracking.ledger import Ledger
 from sweep.tracking.location import Location
@@ -98,13 +99,20 @@ class Stored:
         `changes` are another `select` or `tolerance`.
         """
         run, scope = self._whole() if everything else self.sweep(name)
-        scope = replace(scope, **changes)  # type: ignore[arg-type]
+        words = [*scope.arguments, *(f"{key}={value}" for key, value in changes.items())]
+        if scope.dropped and changes.get("select", scope.select) != scope.select:
+            raise BadInput(
+                f"select={changes['select']} is not allowed: this search dropped configurations by "
+                f"{scope.select}. Run it for that metric, which reuses its trials: {command(words)}"
+            )
+        scope = replace(scope, arguments=words, **changes)  # type: ignore[arg-type]
         configs = self.ledger.configs
         require_comparable((configs[key] for key in scope.configs if key in configs), scope.select)
         return Answer.of(self.ledger.results.values(), scope, self.stale), run
 
     def _whole(self) -> tuple[Run | None, Scope]:
-        run, latest = next(summary.latest_first(self.store), (None, Scope([], [], [], 0, 0.1)))
+        sweeps = list(summary.latest_first(self.store))
+        run, latest = sweeps[0] if sweeps else (None, Scope([], [], [], 0, 0.1))
         configs = self.ledger.configs
         current = [key for key in configs if key not in self.stale]
         newest = max((config.numerics for config in configs.values()), default=NUMERICS)
@@ -113,11 +121,16 @@ class Stored:
         if not current:
             state = "only stale trials: run their sweep again" if configs else "no trials"
             raise BadInput(f"{self.store.location} holds {state}.")
-        unrewarded = any(
-            "data" in (s := configs[k].settings) and "data.reward" not in s for k in current
-        )
-        select = "transfer_error" if unrewarded else "value_error"
-        return run, Scope(current, [], latest.arguments, 0, latest.tolerance, select, "all")
+        for select in (latest.select, "value_error", "transfer_error"):  # the first that ranks all
+            with suppress(BadInput):
+                require_comparable((configs[key] for key in current), select)
+                break
+        if select != latest.select:
+            say(f"{latest.select} cannot rank all of these trials, so {select} does.")
+        drawn = {key: ends for _, scope in reversed(sweeps) for key, ends in scope.drawn.items()}
+        searched = {k: ends for key in current for k, ends in drawn.get(key, {}).items()}
+        whole = Scope(current, [], latest.arguments, 0, latest.tolerance, select, "all")
+        return run, replace(whole, searched=searched, drawn=drawn)
 
 
 def _place(name: str) -> tuple[int, str]:

@@ -129,6 +129,9 @@ def test_a_race_and_a_grid_reuse_each_other(here, capsys):
     words = *SMALL, "alpha=0.001,0.003,0.01,0.03,0.1,9"
     ran = len(swept(*words, "search=race").trials)
     assert ran < 20 and len(sweep.answer().trials) == ran
+    with pytest.raises(sweep.BadInput, match="search=race select=sr_error"):
+        sweep.answer(select="sr_error")
+    assert sweep.answer(tolerance=0.5).command.endswith("tolerance=0.5")
     swept(*words)
     assert f"{ran} reused, {30 - ran} to run" in capsys.readouterr().out
     assert len(swept(*words, "search=race").trials) == ran and len(sweep.load()) == 30
