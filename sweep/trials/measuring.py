@@ -3,6 +3,7 @@
 import csv
 import io
 import time
+from contextlib import suppress
 from numbers import Real
 from typing import Any
 
@@ -44,6 +45,10 @@ class Observer:
         self._truth, self._step = truth, 0
         self._learning = self._measuring = 0.0
         self._has_step_size = "alpha" in trial.config.settings
+        self._start = 1.0  # how many times worse than predicting zero it is before it learns
+        if self._has_step_size and "learner" in trial.config.source:
+            with suppress(Exception):  # it may be unable to predict yet
+                self._start = stability.start(truth.errors(learner), truth.value_scale)
 
     def look(self, step: int, learning_seconds: float) -> None:
         started, self._step = time.perf_counter(), step
@@ -56,7 +61,7 @@ class Observer:
         errors = {name: measured[name] for name in ("sr_error", "value_error", "transfer_error")}
         self._diverge(stability.overflowed(errors))
         if self._has_step_size:
-            self._diverge(stability.running_away(errors, self._truth.value_scale))
+            self._diverge(stability.running_away(errors, self._truth.value_scale, self._start))
         self._measuring += time.perf_counter() - started
 
     def _solving_seconds(self) -> float:
@@ -71,21 +76,29 @@ class Observer:
         result, truth = self.result, self._truth
         if result.outcome == "ok" and not isinstance(self.learner, sr.LeastSquaresSR):
             # A user's learner may call its step size something else, or may have none.
-            finals = {name: curve[-1][1] for name, curve in result.metrics.items()}
-            grew = finals["sr_error"] > result.metrics["sr_error"][0][1]
-            if self._has_step_size or grew:
-                self._diverge(stability.ended_badly(result.metrics, truth.value_scale))
+            curve = result.metrics["sr_error"]
+            if self._has_step_size or curve[-1][1] >= curve[0][1]:
+                self._diverge(stability.ended_badly(result.metrics, truth.value_scale, self._start))
         if result.outcome == "ok" and self.trial.seed == 0:
             result.files[PORTRAIT] = _portrait(env, truth, self._judged)
         self._note(at_the_end(result, truth) | {"trial_seconds": self._learning + self._measuring})
         if result.outcome == "diverged":
-            self._note({"value_error_auc": stability.ceilings(truth.value_scale)["value_error"]})
+            self._note(
+                {
+                    "value_error_auc": stability.ceilings(truth.value_scale, self._start)[
+                        "value_error"
+                    ]
+                }
+            )
         return result
 
     def _diverge(self, reason: str) -> None:
         if reason and self.result.outcome == "ok":
             self.result.outcome, self.result.reason = "diverged", reason
-            self._note(stability.ceilings(self._truth.value_scale) | {"diverged_step": self._step})
+            self._note(
+                stability.ceilings(self._truth.value_scale, self._start)
+                | {"diverged_step": self._step}
+            )
 
     def _note(self, measured: dict[str, Any]) -> None:
         """Add to the curves, and replace the rest. What is not a plain number is left out."""

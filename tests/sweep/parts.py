@@ -96,3 +96,24 @@ class RandomFeatures:
 class FeaturesOfTheProcess(RandomFeatures):
     def __init__(self):
         super().__init__(os.getpid())
+
+
+class Optimist(sr.DenseSR):
+    def __init__(self, *args, **kwargs):
+        super().__init__(*args, **kwargs)
+        self.set_state(self.get_state() | {"theta": 10 * np.eye(self.n_features)})
+
+
+class OwnRate(sr.DenseSR):
+    def __init__(self, n_features, gamma, rate: float = 0.1):
+        super().__init__(n_features, gamma, 0.9, rate)
+
+
+class Buffered(RandomFeatures):
+    def __call__(self, states):
+        self.out = (
+            self.out
+            if len(getattr(self, "out", ())) == len(states)
+            else np.empty((len(states), 12))
+        )
+        return np.cos(states @ self.mixing, out=self.out)

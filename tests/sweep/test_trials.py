@@ -118,3 +118,10 @@ def test_one_thread_limits_every_pool():
         assert most() == 2
         with one_thread():
             assert most() == 1
+
+
+def test_a_users_learner_is_judged_whatever_its_start_or_the_name_of_its_step_size():
+    rooms = "env=four_rooms", "gamma=0.9", "steps=2000", "evaluations=1"
+    slow = results(*rooms, "learner=tests.sweep.parts.Optimist", "alpha=0.01,1.7")
+    named = results(*rooms, "learner=tests.sweep.parts.OwnRate", "learner.rate=0.01,1.7")
+    assert [x.outcome for x in (*slow, *named)] == ["ok", "diverged"] * 2
