@@ -144,6 +144,8 @@ class Inspector:
             self.code.digest_of(settings, "features")
             features = _required(parts.build(settings, "features", env=env, seed=0), "features")
             _require_shape("φ", phi := features(states), (_STATES, features.n_features))
+            if _share_memory(phi, features(states.copy())):
+                raise ValueError("it writes over the array that it returned before: return a copy")
         own = {g: code for g in GROUPS[:3] if (code := self.code.digest_of(settings, g))}
         fingerprint = None
         if own or settings.get("env._target_") == "sr.Gym":
@@ -194,6 +196,10 @@ def imported(code: Snapshot, key: str, target: str) -> Any:
     if not callable(factory):
         raise BadInput(f"{key}={target} is not allowed: use a class or a function.")
     return factory
+
+
+def _share_memory(one: Any, other: Any) -> bool:
+    return one is other or (isinstance(one, np.ndarray) and np.shares_memory(one, other))
 
 
 def _key(settings: Settings, *groups: str) -> str:

@@ -163,6 +163,7 @@ def test_a_part_inside_a_part_is_built(inner, grid):
         ("rank: [4, 8]\nname: r${rank}", "name=.*'rank' not found"),
         ("truth: {states: 5}\ntruth.states: 6", "set twice"),
         ("cases:\n- {rank: 1}\n- rank: 2\n  rank: 3\n- {rank: 4}", "line 4: 'rank' is set twice"),
+        ("features: tests.sweep.parts.Buffered", "return a copy"),
         ("tau: 4", "add data=FILE"),
     ],
 )
