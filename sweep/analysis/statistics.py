@@ -41,6 +41,11 @@ def summarise(trials: pd.DataFrame) -> pd.DataFrame:
         table[error] = table[error].where(table.diverged == 0)
         half = half_width(numbers[error].std(), table.seeds)
         table[f"{error}_low"], table[f"{error}_high"] = table[error] - half, table[error] + half
+    if "data" in examples:  # without a reward, every value is 0 and every learner perfect
+        unrewarded = examples.data.notna() & examples.reindex(columns=["data.reward"]).isna().all(
+            axis=1
+        )
+        table.loc[unrewarded, table.filter(regex="^value_error").columns] = np.nan
     table["diverged_reason"] = results.diverged_reason.groupby(groups).first()
     return table.join(examples[[*settings, "stale", "description"]])
 

@@ -163,9 +163,9 @@ def _config(inspector: Inspector, point: Settings) -> Config:
         settings["buffer"] = settings.get("rank")
     if settings.get("half_life", 0) is None:
         del settings["half_life"]
-    if "data" in settings:
-        settings["steps"] = min(settings["steps"], len(inspector.recording(settings)))
     settings["evaluations"] = min(settings["evaluations"], settings["steps"])
+    if "data" in settings and settings["steps"] >= len(inspector.recording(settings)):
+        del settings["steps"]
     return inspector.config(settings)
 
 

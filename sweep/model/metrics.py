@@ -15,6 +15,11 @@ class Metric(NamedTuple):
     whole: bool = False
 
 
+_COMPARED = {  # with baselines, on a recording
+    "value_error": "value error",
+    "transfer_error": "error on other rewards",
+    "sr_error": "SR error",
+}
 METRICS = {
     "value_error": Metric("value error", curve=True, error=True),
     "value_error_auc": Metric("mean value error over time", error=True),
@@ -35,8 +40,8 @@ METRICS = {
     "diverged_step": Metric("step of divergence", whole=True),
     "trial_seconds": Metric("wall time (s)"),
     **{
-        f"{error}_{baseline}": Metric(f"{error.replace('_', ' ')} of {meaning}")
-        for error in ("value_error", "transfer_error", "sr_error")
+        f"{error}_{baseline}": Metric(f"{label} of {meaning}")
+        for error, label in _COMPARED.items()
         for baseline, meaning in (("mean", "the training mean"), ("stay", "staying put"))
     },
 }

@@ -36,6 +36,12 @@ class Config:
     n_features: int
     numerics: int = NUMERICS
     truth_by_seed: bool = False  # as with a recording's folds, or features drawn from the seed
+    frames: int = 0  # of its recording
+
+    @property
+    def most_steps(self) -> int:
+        """A recording's folds differ in length, so it has `steps` only if the user set a limit."""
+        return int(self.settings.get("steps", self.frames))
 
     def _digest(self, roots: Iterable[str] | None = None) -> str:
         def chosen(items: Settings) -> dict[str, Any]:
@@ -167,5 +173,10 @@ def problem_titles(configs: Iterable[Config]) -> dict[str, str]:
         problem: describe(c.settings, ["env", "data", "env.id", run_keys(c)[4], *swept])
         for problem, c in examples.items()
     }
-    uses = Counter(titles.values())  # two files may have one name, and two versions one setting
+    uses = Counter(titles.values())
+    for key, config in examples.items():
+        if uses[titles[key]] > 1 and "data" in config.settings:  # one name, in two folders
+            how = describe(config.settings, [k for k in config.settings if k.startswith("data.")])
+            titles[key] += f" ({config.settings['data']} {how})".replace(" data.folds=5", "")
+    uses = Counter(titles.values())  # two versions of some code may have the same settings
     return {key: title + f" #{key[:4]}" * (uses[title] > 1) for key, title in titles.items()}

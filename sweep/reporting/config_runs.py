@@ -158,7 +158,7 @@ def _record(
     bounds = [f"{error}_{side}" for error in ERRORS for side in ("low", "high")]
     values = {name: row[name] for name in [*measured, *bounds] if pd.notna(row.get(name))}
     values["diverged_share"] = len(lost) / len(trials)
-    last = config.settings["steps"]
+    last = config.most_steps
     if lost:  # its ceiling sorts it last; in any other error that would only flatten the charts
         first = min(lost, key=lambda entry: entry.finals["diverged_step"])
         values["value_error"] = first.finals["value_error"]

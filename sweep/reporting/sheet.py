@@ -58,7 +58,6 @@ class Sheet:
         self.configs = configs = findings.configs
         parsed = {key: c.settings for problem in self.problems for key, c in problem.parsed.items()}
         self.settings = [parsed[key] for key in configs.index]
-        self.unrewarded = all("data" in s and "data.reward" not in s for s in self.settings)
         keys = [*dict.fromkeys([self.scope.select, *measured_columns(findings.trials)])]
         shown = [key for key in keys if self._has(key) or key == self.scope.select]
         self.measures = {key: Measure(f"m{i}", key, title_of(key)) for i, key in enumerate(shown)}
@@ -68,14 +67,16 @@ class Sheet:
             self._add_axis(key)
 
     def _has(self, key: str) -> bool:
-        meaningless = self.unrewarded and key.startswith(("value_error", "feature_", "truth_"))
-        return not (meaningless or key in _NOT_SHOWN) and bool(self.configs[key].notna().any())
+        return key not in _NOT_SHOWN and bool(self.configs[key].notna().any())
 
     def _add_axis(self, key: str) -> None:
         cells = [settings.get(key) for settings in self.settings]
         numeric = all(type(cell) in (int, float) for cell in cells if cell is not None)
         if not numeric:
-            cells = [x if x is None else short(Path(x).name if key == "data" else x) for x in cells]
+            paths = set(cells) - {None} if key == "data" else set()
+            names = {x: Path(x).name for x in paths}
+            names = names if len(set(names.values())) == len(names) else {}
+            cells = [x if x is None else short(names.get(x, x) if names else x) for x in cells]
         axis = Axis(
             f"a{len(self.axes)}", key, SYMBOLS.get(key, key), sorted(set(cells) - {None}),
             numeric, key in self.scope.searched, root(key) in PROBLEM_KEYS,

@@ -41,7 +41,8 @@ def best_table(findings: Findings) -> pd.DataFrame:
             line["seeds"] = str(best.seeds)
             for key in sheet.measures:
                 if key in ERRORS:
-                    line[title_of(key)] = wording.estimate(best, key)
+                    known = best.diverged or pd.notna(best[key])
+                    line[title_of(key)] = wording.estimate(best, key) if known else ""
                     beside = (f"{key}_{name}" for name in BASELINES if f"{key}_{name}" in best)
                     line |= {title_of(name): _number(best[name]) for name in beside}
                 elif key in _COSTS:

@@ -8,6 +8,8 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
+import pandas as pd
+
 from sweep.model.options import Options
 from sweep.model.result import PORTRAIT
 from sweep.model.settings import digest
@@ -73,7 +75,7 @@ def _over_states(sheet: Sheet, store: Store) -> Iterator[Figure]:
         best, trials = problem.configs.index[0], problem.trials
         if recording := problem.parsed[best].source.get("data"):
             recordings.setdefault(recording, []).append(number)
-        if problem.winner is not None and not sheet.unrewarded:
+        if problem.winner is not None and pd.notna(problem.winner.value_error):
             for run_id in trials.run_id[(trials.config == best) & (trials.seed == 0)]:
                 if text := store.read_file(store.artifacts_of(run_id), PORTRAIT):
                     yield from states.portraits(text, sheet.rows.label[best], number)

@@ -22,7 +22,7 @@ def learner_memory(config: Config) -> float:
 
 def memory(config: Config) -> float:
     """Bytes at the peak, besides the Python process itself and the ground truth."""
-    steps = config.settings["steps"]
+    steps = config.most_steps
     features = 32 * config.n_features * min(steps, _CHUNK) * _is_dense(config)
     return float(100 * steps + features + learner_memory(config))
 
@@ -42,10 +42,10 @@ def seconds(config: Config) -> float:
     if _is_dense(config):
         step_us += n * (0.03 + 4e-4 * (rank or n))
     evaluation = 1e-4 + evaluation * settings["truth.states"] / 1000
-    return float(1e-6 * step_us * settings["steps"] + evaluation * settings["evaluations"] + 1e-3)
+    return float(1e-6 * step_us * config.most_steps + evaluation * settings["evaluations"] + 1e-3)
 
 
 def experience_seconds(config: Config) -> float:
     """What the trials of one seed share."""
     step_us = 40 if config.settings.get("env._target_") == "sr.Gym" else 2
-    return float(1e-6 * step_us * config.settings["steps"] + 5e-3)
+    return float(1e-6 * step_us * config.most_steps + 5e-3)

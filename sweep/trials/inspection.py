@@ -16,7 +16,7 @@ from sr.checks import ParameterError
 from sr.sampling import observe
 from sweep.model.plan import Kit
 from sweep.model.settings import GROUPS, Settings, describe, root
-from sweep.model.trial import Config, Trial
+from sweep.model.trial import NUMERICS, Config, Trial
 from sweep.support import machine
 from sweep.support.console import say
 from sweep.support.errors import BadInput, located
@@ -74,7 +74,8 @@ class Inspector:
     def config(self, settings: Settings) -> Config:
         seen, own = self._world(settings), self._learner(settings)
         source = seen.source | ({"learner": own} if own else {})
-        config = Config(settings, source, n := seen.n_features, truth_by_seed=seen.seeded)
+        frames = len(self.recording(settings)) if "data" in settings else 0
+        config = Config(settings, source, n := seen.n_features, NUMERICS, seen.seeded, frames)
         if settings["gamma"] == 1 and seen.endless:
             raise BadInput("gamma=1 is not allowed where episodes never end: use a number below 1.")
         if settings.get("rank", 0) > n:
@@ -116,7 +117,7 @@ class Inspector:
             self.data_folders.append(
                 str(Path.cwd() if Path(settings["data"]) == path else path.parent)
             )
-            say(f"{path.name}: {recording.describe()}.")
+            say(f"{settings['data']}: {recording.describe()}.")
         return self._recordings[key]
 
     def _world(self, settings: Settings) -> _Seen:

@@ -30,7 +30,7 @@ class Recorded:
         self._index = self._folds.count if seed >= FIRST_FRESH_SEED else seed
 
     def experience(self) -> Transitions:
-        return self._folds.training(self._index)[: self._settings["steps"]]
+        return self._folds.training(self._index)[: self._settings.get("steps")]
 
     def truth(self, progress: object = None) -> "Truth":
         sizes = self._settings["truth.states"], self._settings["truth.rewards"]

@@ -9,6 +9,7 @@ import pytest
 import sr
 import sweep
 from tests.sweep.helpers import ROOT, plan_of, swept
+from tests.sweep.synthetic import answer_of
 
 FORAGER = ROOT / "examples/forager.csv"
 
@@ -76,3 +77,12 @@ def test_what_does_not_fit_a_recording_is_refused(words, message):
 def test_a_recording_and_tau_replace_a_grids_environment_and_gamma():
     plan = plan_of("+grid", f"data={FORAGER}", "tau=1,2")
     assert plan.axes["tau"] == [1, 2] and len(plan.axes["gamma"]) == 2 and "env" not in plan.axes
+
+
+def test_recordings_of_one_name_are_told_apart_and_have_no_steps_or_value_error(here):
+    for animal, rows in (("a", 5000), ("b", 6000)):
+        (here / animal).mkdir()
+        pd.read_csv(FORAGER).head(rows).to_csv(f"{animal}/track.csv", index=False)
+    answer = answer_of(plan_of("data=a/track.csv,b/track.csv", "tau=1"), lambda s, seed: (0.0, 1.0))
+    assert [p.title for p in answer.problems] == [f"track.csv τ=1 ({x}/track.csv)" for x in "ab"]
+    assert "steps" not in answer.configs and answer.configs.value_error.isna().all()
