@@ -51,8 +51,19 @@ class Goals:
         self.gamma, env = config.settings["gamma"], world.env
         self.bases = [world.policy, *(Leaning(world.policy, a) for a in (0, -1))]
         self._unit, rng = UnitCube(env), np.random.default_rng([seed == TUNING_SEED, 1])
-        self._goals = env.reset(config.settings["truth.rewards"], rng)
+        self._goals = self._places(config.settings["truth.rewards"], rng)
         self._starts = env.reset(config.settings["truth.states"], rng)
+
+    def _places(self, count: int, rng: np.random.Generator) -> States:
+        """From all that can be reached. A goal on the only start would ask for no more than rest."""
+        env, policy = self.world.env, self.world.policy
+        if isinstance(env, sr.Tabular):
+            reached = env.start @ sr.exact_sr(env.chain(sr.RandomPolicy(env))[0], 0.999) > 1e-12
+            return rng.choice(env.n_states, count, p=reached / reached.sum())
+        starts = self._unit(env.reset(256, np.random.default_rng(0)))
+        if np.ptp(starts, axis=0).min() > 0.5:
+            return env.reset(count, rng)
+        return sr.on_policy_states(env, policy, count, int(rng.integers(2**31)))
 
     def rewards(self, states: States, which: slice = slice(None)) -> Array:
         """(states, goals)."""

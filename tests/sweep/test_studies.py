@@ -16,7 +16,7 @@ from sweep.studies.planning import Model
 from sweep.support.errors import BadInput, ServiceError
 from sweep.trials.running import run_trials
 from sweep.trials.worlds import world_of
-from tests.sweep.helpers import stored
+from tests.sweep.helpers import plan_of, stored
 
 
 class InProcess:
@@ -217,3 +217,8 @@ def test_a_model_s_values_are_those_that_a_policy_gets(env, error):
     else:
         means = (model.weights(world.reset(20_000, np.random.default_rng(0))) @ values).mean(axis=0)
     assert means.sum() == pytest.approx(goals.values([policy] * 3).sum(), rel=error)
+
+
+def test_controls_goals_are_spread_beyond_a_single_start():
+    goals = Goals(plan_of("env=map", "env.layout='S......R'").configs[0], 0)
+    assert goals.rewards(np.arange(8)).any(axis=1).sum() > 4
