@@ -36,7 +36,9 @@ def _dense(x: Matrix) -> Array:
 
 def _on_each_feature(method: Callable[[Matrix], Matrix], n: int) -> Matrix:
     try:
-        return method(sparse.eye_array(n, format="csr"))
+        return method(sparse.eye_array(n, format="csr")).astype(
+            np.float64, copy=False, casting="same_kind"
+        )
     except (TypeError, ValueError, AttributeError, IndexError):  # it may take only dense features
         return method(np.eye(n))
 
