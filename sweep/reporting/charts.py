@@ -28,7 +28,10 @@ _TICKS = {"labelExpr": f"datum.label && {_TICK}", "labelSeparation": 4}
 _MOST_TICKS = 8
 # An interval that reaches zero must not swallow a logarithmic axis.
 _INTERVAL = [
-    {"calculate": "max(datum.y - datum.half, log ? datum.y / 4 : -MAX_VALUE)", "as": "low"},
+    {
+        "calculate": "max(datum.y - datum.half, log ? datum.y / 4 : datum.y > 0 ? 0 : -MAX_VALUE)",
+        "as": "low",
+    },
     {"calculate": "datum.y + datum.half", "as": "high"},
 ]
 _MEASURED = {"filter": "isValid(datum.y) && (datum.y > 0 || !log)"}

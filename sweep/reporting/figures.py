@@ -164,7 +164,10 @@ class Gallery:
                 yield Figure(key, heading, caption, charts.curves(), where, id)
 
     def _across(self) -> Iterator[Figure]:
+        # A problem that lacks an axis, as a simulation lacks τ, would look like a baseline.
         axes = [axis for axis in self.sheet.axes if axis.across and len(axis.values) > 1]
+        if any(self.rows[axis.id].isna().any() for axis in axes):
+            return
         for axis in axes:
             others = [x for x in axes if x is not axis]  # never a best over different problems
             if self._count(others) > MOST_SERIES:

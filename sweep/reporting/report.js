@@ -200,10 +200,11 @@ function columns() {
     ...Object.entries(data.baselines).filter(([name]) => has(`${id}_${name}`)).map(([name, meaning]) => plain(`… of ${meaning}`, `${id}_${name}`, undefined, "wide")),
   ]);
   return [
+    first[0],  // before the axes, so that a phone shows it
     ...data.axes.filter(({id}) => has(id)).map(({id, title, numeric, searched}) =>
       plain(title, id, row => searched ? number(row[id]) : String(row[id] ?? ""), numeric ? "" : "words")),
     plain("verdict", "verdict", standing, "words"), plain("seeds", "seeds"),
-    ...first, plain("gap to the best", "gap", gap), ...others.flat(),
+    ...first.slice(1), plain("gap to the best", "gap", gap), ...others.flat(),
     ...(has("reason") ? [plain("why it diverged", "reason", row => row.reason ?? "", "reason")] : []),
   ];
 }

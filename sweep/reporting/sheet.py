@@ -159,7 +159,8 @@ def leaders(rows: pd.DataFrame) -> pd.DataFrame:
     healthy = rows[rows.lost == 0] if (rows.lost == 0).any() else rows
     healthy = healthy.sort_values("dropped", key=lambda seeds: seeds > 0, kind="stable")
     cells = healthy.drop_duplicates("cell")
-    return cells.head(MOST_SERIES) if len(cells) > 1 else healthy.head(MOST_SERIES // 2)
+    survivors = healthy[healthy.dropped == healthy.dropped.iloc[0]] if len(healthy) else healthy
+    return cells.head(MOST_SERIES) if len(cells) > 1 else survivors.head(MOST_SERIES // 2)
 
 
 def title_of(key: str) -> str:
