@@ -80,7 +80,7 @@ def _choices(
         if parameter.default is parameter.empty and name not in map(root, values):
             raise BadInput(f"{group}={label} needs a value for {group}.{name}.")
 
-    axes: Axes = {group: Axis([label]), f"{group}._target_": Axis([target])}
+    axes: Axes = {group: Axis([str(label)]), f"{group}._target_": Axis([str(target)])}
     for name, key in shared.items():
         if name in parameters and key == "rank" and key not in values:
             axes[key] = Axis([Usual(usual[key])])

@@ -55,7 +55,7 @@ class Goals:
         self._starts = env.reset(config.settings["truth.states"], rng)
 
     def _places(self, count: int, rng: np.random.Generator) -> States:
-        """From all that can be reached. A goal on the only start would ask for no more than rest."""
+        """From all that can be reached. A goal on the only start would ask only for rest."""
         env, policy = self.world.env, self.world.policy
         if isinstance(env, sr.Tabular):
             reached = env.start @ sr.exact_sr(env.chain(sr.RandomPolicy(env))[0], 0.999) > 1e-12

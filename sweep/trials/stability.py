@@ -15,7 +15,7 @@ _WORSE_THAN_ZERO = 1.02  # a learner that has hardly begun can be a hair above 1
 
 
 def start(errors: Mapping[str, float], value_scale: float) -> float:
-    """A user's learner need not start at zero. Every limit is raised by how much worse it starts."""
+    """A user's learner need not start at zero. Limits are raised by how much worse it starts."""
     worst = max(errors["sr_error"], errors["value_error"] / value_scale)
     return worst if _WORSE_THAN_ZERO < worst < math.inf else 1.0
 

@@ -221,3 +221,10 @@ def test_a_part_file_may_lie_beside_its_grid_and_an_option_may_refer_to_a_key(he
     (here / "sub/f.yaml").write_text("defaults: [fourier]\norder: 3")
     plan = plan_of("+grid=sub/g.yaml")
     assert column(plan, "features.order") == {(3,)} and plan.options.name == "r4"
+
+
+def test_quotes_leave_no_trace_in_the_settings(grid):
+    (config,) = grid(
+        'learner: "sr.DenseSR"\nenv: {_target_: "sr.MountainCar", start: "random"}'
+    ).configs
+    assert {type(value) for value in config.settings.values()} == {str, int, float}
