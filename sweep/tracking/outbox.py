@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 Stored = Callable[[Record, Run | None], None]
 _BATCH = 1_000  # records in a transaction, give or take a file
+_KEPT = 8  # files that need not be read back; in an outage the rest wait on disk alone
 _GATHER = 0.3  # seconds for more records to arrive
 
 
@@ -34,6 +35,7 @@ class Outbox:
         destination = digest(redact(options.tracking_uri or ""), options.experiment)
         self._folder = options.output / "outbox" / destination
         self._queue: queue.SimpleQueue[Path | None] = queue.SimpleQueue()
+        self._at_hand: dict[Path, list[Record]] = {}
         self._sender: Future[None] | None = None
         self._closing, self._abandoned = threading.Event(), threading.Event()
 
@@ -58,7 +60,10 @@ class Outbox:
 
     def put(self, records: Sequence[Record]) -> None:
         if records:
-            self._queue.put(_save(self._folder, records[0].token, map(_line, records)))
+            path = _save(self._folder, records[0].token, map(_line, records))
+            if len(self._at_hand) < _KEPT:
+                self._at_hand[path] = list(records)
+            self._queue.put(path)
         if self._sender and self._sender.done():
             self._sender.result()
 
@@ -106,7 +111,8 @@ class Outbox:
         return None
 
     def _read(self, path: Path) -> list[Record]:
-        records = []
+        if records := self._at_hand.pop(path, []):
+            return records
         for number, line in enumerate(_lines(path) or [b""]):
             if record := _parsed(line):
                 records.append(record)
