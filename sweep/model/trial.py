@@ -81,7 +81,8 @@ class Config:
 
     @cached_property
     def json(self) -> str:
-        return json.dumps({name: getattr(self, name) for name in self.__dataclass_fields__})
+        fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return json.dumps({name: x for name, x in fields.items() if x or name == "source"})
 
     @staticmethod
     def from_json(text: str) -> "Config":

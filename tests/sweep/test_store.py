@@ -44,7 +44,7 @@ def contents(folder):
 def test_every_format_opens_whole(version, here):
     results = unpacked(here, version)
     for name, curves in (("trials.csv", False), ("curves.csv", True)):
-        then = pd.read_csv(results / name).drop(columns="stale")
+        then = pd.read_csv(results / name).drop(columns=["stale", "description"], errors="ignore")
         write_table(sweep.load(results, curves=curves, confirmations=True), here / "now.csv")
         pd.testing.assert_frame_equal(pd.read_csv(here / "now.csv")[then.columns], then)
     assert "on 2 fresh seeds" in str(sweep.answer(results))
