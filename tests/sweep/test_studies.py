@@ -77,11 +77,10 @@ def test_without_a_name_they_are_listed(shell):
         ("grid-cells env=acrobot", "axes, and this study draws one or two"),
         ("gradient data=rat.csv", "is for simulated environments"),
         ("control data=rat.csv", "is for simulated environments"),
-        ("control env=acrobot", "the optimal value needs"),
+        ("control env=acrobot features.tiles=2", "the optimal value needs"),
         ("control lambda=0.9", "use 0"),
         ("control seed=1000000000", "tuned on it"),
         ("control rank=417", "from 1 to 416"),
-        ("control buffer=${rank}", "in a formula"),
     ],
 )
 def test_what_a_study_cannot_take_is_refused_before_anything_is_written(
@@ -153,7 +152,7 @@ def test_a_diverged_sr_is_not_drawn(study):
 
 def test_a_recording_takes_nothing_from_the_file_for_simulations(laps):
     (config,) = catalogue.plan("place-cells", [f"data={laps}"]).configs
-    assert config.settings["steps"] == 6_000 and "env" not in config.settings
+    assert config.most_steps == 6_000 and config.settings.keys().isdisjoint(["env", "steps"])
     assert config.settings["gamma"] == pytest.approx(np.exp(-0.1 / 2))
     (config,) = catalogue.plan("grid-cells", [f"data={laps}", "gamma=0.5", "rank=7"]).configs
     assert (config.settings["gamma"], config.settings["rank"]) == (0.5, 7)

@@ -24,6 +24,7 @@ from tests.sweep.helpers import (
     until,
 )
 
+pytestmark = pytest.mark.slow
 COUNTING = [*SMALL, "learner=tests.sweep.watched.Counting"]
 
 
