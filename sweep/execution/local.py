@@ -46,9 +46,11 @@ def _clear(folder: Path) -> None:
     """End the Ray that was started in `folder`, and remove it."""
     session, doomed = f"{folder}{os.sep}session_", []
     for process in psutil.process_iter(["cmdline"]):
-        words = process.info["cmdline"] or ()
-        if any(word.startswith("--") and session in word for word in words):
-            with suppress(psutil.Error):
+        words = process.info["cmdline"] or [""]
+        with suppress(psutil.Error):
+            # Agents and workers replace their arguments with a title, but keep their logs open.
+            logs = [file.path for file in process.open_files()] if words[0][:5] == "ray::" else []
+            if any(session in text for text in (*logs, *(w for w in words if w[:2] == "--"))):
                 doomed += [process, *process.children(recursive=True)]
     for process in doomed:
         with suppress(psutil.Error):
