@@ -78,7 +78,7 @@ def _busy_share() -> None:
     machine.cores = usual
     napping = [{"learner": "benchmarks.storage.Napper", "alpha": 0.001 * i} for i in range(1, 17)]
     words = "steps=20", "evaluations=1", "truth.states=5", "features.tilings=1", "features.tiles=3"
-    for seeds in (100, 300):
+    for seeds in (60, 150):  # the first starts the workers
         with tempfile.TemporaryDirectory() as folder:
             woke = sweep.run(
                 *words, points=napping, seeds=seeds, confirm=0, output=Path(folder)

@@ -5,7 +5,7 @@ from benchmarks.peers import ALPHAS, RANKS, STEPS
 from benchmarks.table import heading, row
 from sweep.support.shell import overrides
 
-SEEDS = 12
+SEEDS = 6
 
 
 def main() -> None:
