@@ -73,7 +73,7 @@ class Sheet:
         cells = [settings.get(key) for settings in self.settings]
         numeric = all(type(cell) in (int, float) for cell in cells if cell is not None)
         if not numeric:
-            paths = set(cells) - {None} if key == "data" else set()
+            paths = {str(x) for x in cells if x and key == "data"}
             names = {x: Path(x).name for x in paths}
             names = names if len(set(names.values())) == len(names) else {}
             cells = [x if x is None else short(names.get(x, x) if names else x) for x in cells]

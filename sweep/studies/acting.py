@@ -59,10 +59,10 @@ class Goals:
         env, policy = self.world.env, self.world.policy
         if isinstance(env, sr.Tabular):
             reached = env.start @ sr.exact_sr(env.chain(sr.RandomPolicy(env))[0], 0.999) > 1e-12
-            return rng.choice(env.n_states, count, p=reached / reached.sum())
+            return np.asarray(rng.choice(env.n_states, count, p=reached / reached.sum()))
         starts = self._unit(env.reset(256, np.random.default_rng(0)))
         if np.ptp(starts, axis=0).min() > 0.5:
-            return env.reset(count, rng)
+            return np.asarray(env.reset(count, rng))
         return sr.on_policy_states(env, policy, count, int(rng.integers(2**31)))
 
     def rewards(self, states: States, which: slice = slice(None)) -> Array:
