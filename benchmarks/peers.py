@@ -7,6 +7,7 @@ project's sampling and features, and evaluate once against no ground truth, wher
 20 times. `optuna` tries COUNT configurations on the `sr` learners. All store as many metric points.
 """
 
+import multiprocessing
 import os
 import sys
 import time
@@ -43,6 +44,9 @@ def log(client: Any, params: dict[str, Any], value: float) -> None:
 
 
 def _jax_job(rank: int, seed: int) -> list[tuple[dict[str, Any], float]]:
+    cores = sorted(os.sched_getaffinity(os.getppid()))
+    number = int(multiprocessing.current_process().name.rpartition("-")[2])
+    os.sched_setaffinity(0, [cores[number % len(cores)]])  # before JAX counts its threads
     from benchmarks import jax_peer
 
     data = experience(seed)
@@ -54,8 +58,7 @@ def _jax_job(rank: int, seed: int) -> list[tuple[dict[str, Any], float]]:
 
 
 def with_jax(client: Any, seeds: int) -> None:
-    """A process a core, which is faster here than JAX's own threads."""
-    os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false"
+    """A process on each core."""
     jobs = (joblib.delayed(_jax_job)(rank, seed) for rank in RANKS[::-1] for seed in range(seeds))
     for results in joblib.Parallel(-1, return_as="generator_unordered")(jobs):
         for params, value in results:

@@ -5,7 +5,7 @@ from benchmarks.peers import ALPHAS, RANKS, STEPS
 from benchmarks.table import heading, row
 from sweep.support.shell import overrides
 
-SEEDS = 6
+SEEDS = 4
 
 
 def main() -> None:
