@@ -12,7 +12,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 import sr
-from benchmarks import plain_learners
+from benchmarks import plain_learners, table
 from benchmarks.table import heading, row
 from sr.learners.together import learn_together
 
@@ -30,12 +30,7 @@ def tiles(n: int) -> sr.TileCoding:
 
 def seconds(work: Callable[[], object], repeats: int) -> float:
     """The least CPU time of several runs, over all of the process's threads."""
-    times = []
-    for _ in range(repeats):
-        started = time.process_time()
-        work()
-        times.append(time.process_time() - started)
-    return min(times)
+    return table.seconds(work, repeats, time.process_time)
 
 
 @contextmanager

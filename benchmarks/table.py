@@ -15,11 +15,13 @@ def row(work: str, figures: str, value: float, least: float = 0, most: float = 0
     print(f"  {work:<44} {figures:<44} {value:>8.3g}  {target:<7}{verdict}", flush=True)
 
 
-def seconds(work: Callable[[], object], repeats: int = 1) -> float:
+def seconds(
+    work: Callable[[], object], repeats: int = 1, clock: Callable[[], float] = time.perf_counter
+) -> float:
     """The shortest of several runs."""
     times = []
     for _ in range(repeats):
-        started = time.perf_counter()
+        started = clock()
         work()
-        times.append(time.perf_counter() - started)
+        times.append(clock() - started)
     return min(times)
