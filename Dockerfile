@@ -1,5 +1,5 @@
 # One image for the MLflow server, the Ray head and the Ray workers.
-FROM python:3.12-slim
+FROM python:3.14-slim
 
 # Older KubeRay operators probe a pod with wget.
 RUN apt-get update && apt-get install -y --no-install-recommends wget && rm -r /var/lib/apt/lists

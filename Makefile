@@ -1,7 +1,7 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
-.PHONY: run test test-lowest lint bench
+.PHONY: run test lint bench
 
 run: .venv/.run
 	$(BIN)/python -m sweep +grid
@@ -9,11 +9,6 @@ run: .venv/.run
 
 test: .venv/.dev
 	$(BIN)/python -m pytest -n 2 --dist worksteal
-
-test-lowest: .venv/.dev
-	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
-	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --compile-bytecode -e '.[test]'
-	.venv/lowest/bin/python -m pytest -n 2 --dist worksteal
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

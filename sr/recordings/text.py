@@ -21,9 +21,6 @@ _CELLS = 2_000_000  # parsed at a time
 _SECONDS = {"s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0, "ms": 1e-3, "min": 60.0, "": 1.0}
 _LEVELS = ("individuals", "bodyparts", "coords")
 _TOO_LONG = "it has more cells than the header. Is the separator also used within numbers?"
-# From 3.1 on, pandas reads floats exactly unasked. The digest depends on the last digit.
-_OLD_PANDAS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
-_EXACT = {"float_precision": "round_trip"} if _OLD_PANDAS else {}
 _COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
@@ -68,7 +65,6 @@ class Text(Table):
                 dtype={i: "string" for role, i in choice.others.items() if role == "episode"},
                 na_values=cells.MISSING,
                 skipinitialspace=True,
-                **_EXACT,
                 low_memory=False,
                 chunksize=_CELLS // width + 1,
             )

@@ -5,6 +5,7 @@ import tomllib
 import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 from ray.runtime_env import RuntimeEnv
 
 from tests.sweep.helpers import ROOT
@@ -30,3 +31,15 @@ def test_kuberay_is_told_the_version_in_the_image():
     _, cluster = yaml.safe_load_all((ROOT / "deploy/kuberay.yaml").read_text())
     pinned = pins((ROOT / "constraints.txt").read_text().splitlines())
     assert pinned["ray"] == f"=={cluster['spec']['rayVersion']}"
+
+
+def test_the_lowest_releases_allowed_are_those_that_are_tested():
+    pinned = pins((ROOT / "constraints.txt").read_text().splitlines())
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    for name, allowed in pins(project["dependencies"]).items():
+        (tested,) = (Version(clause.version) for clause in pinned[name])
+        (lowest,) = (Version(clause.version) for clause in allowed if clause.operator == ">=")
+        assert tested in allowed and lowest.release[:2] == tested.release[:2], name
+    assert f"FROM python:{(ROOT / '.python-version').read_text().strip()}-" in (
+        (ROOT / "Dockerfile").read_text()
+    )
