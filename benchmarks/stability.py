@@ -26,7 +26,7 @@ CASES = {
 }
 
 
-def _curves(case: dict[str, object], steps: int) -> "pd.core.groupby.DataFrameGroupBy":
+def _curves(case: dict[str, object], steps: int) -> pd.core.groupby.DataFrameGroupBy:
     settings = {**GRID, "steps": steps, "truth.states": 200, "seed": 1, "confirm": 0}
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
         sweep.run(settings, points=[case], output=folder)

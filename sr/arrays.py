@@ -1,16 +1,16 @@
 """Names for the array types that the package passes around."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[np.float64]
-Indices: TypeAlias = NDArray[np.int64]
-Flags: TypeAlias = NDArray[np.bool_]
-States: TypeAlias = NDArray[Any]
+type Array = NDArray[np.float64]
+type Indices = NDArray[np.int64]
+type Flags = NDArray[np.bool_]
+type States = NDArray[Any]
 """A batch of states or observations, one along each index of the first axis."""
-Matrix: TypeAlias = Any
+type Matrix = Any
 """A 2-D NumPy array or any SciPy sparse matrix; SciPy has no common type for them."""
 
 

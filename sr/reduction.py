@@ -50,7 +50,7 @@ def reduce_rows(phi: Matrix, successors: Matrix, values: Array) -> Reduced | Non
 
 def _equal_rows(phi: Matrix) -> Matrix:
     """A unit column for each set of equal rows. They are sorted, so neighbours share features."""
-    spans = map(slice, phi.indptr[:-1], phi.indptr[1:])
+    spans = map(slice, phi.indptr[:-1], phi.indptr[1:], strict=True)
     columns = phi.indices.astype(">u4")  # so that bytes sort as the numbers do
     keys = np.array([columns[s].tobytes() + phi.data[s].tobytes() for s in spans], dtype=object)
     _, sets, sizes = np.unique(keys, return_inverse=True, return_counts=True)

@@ -38,7 +38,7 @@ class SmoothRewards:
         return vars(self) | {"_unit": vars(self._unit)}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "SmoothRewards":
+    def from_state(cls, state: dict[str, Any]) -> SmoothRewards:
         rewards, unit = cls.__new__(cls), UnitCube.__new__(UnitCube)
         vars(unit).update({"_points": None} | state["_unit"])
         vars(rewards).update(state | {"_unit": unit})

@@ -29,16 +29,16 @@ class Transitions:
     def __len__(self) -> int:
         return len(self.rewards)
 
-    def __getitem__(self, steps: slice | Indices) -> "Transitions":
+    def __getitem__(self, steps: slice | Indices) -> Transitions:
         columns = vars(self).items()
         return Transitions(**{name: x[steps] for name, x in columns if x is not None})
 
-    def chunks(self, size: int = 2_048) -> Iterator["Transitions"]:
+    def chunks(self, size: int = 2_048) -> Iterator[Transitions]:
         """Pieces small enough that their features fit in memory."""
         return (self[first : first + size] for first in range(0, len(self), size))
 
     @staticmethod
-    def join(parts: list["Transitions"]) -> "Transitions":
+    def join(parts: list[Transitions]) -> Transitions:
         """The parts end to end. It has actions if they all do."""
         columns = {name: [vars(part)[name] for part in parts] for name in vars(parts[0])}
         whole = {name: xs for name, xs in columns.items() if all(x is not None for x in xs)}

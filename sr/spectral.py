@@ -39,7 +39,7 @@ def _on_each_feature(method: Callable[[Matrix], Matrix], n: int) -> Matrix:
         return method(sparse.eye_array(n, format="csr")).astype(
             np.float64, copy=False, casting="same_kind"
         )
-    except (TypeError, ValueError, AttributeError, IndexError):  # it may take only dense features
+    except TypeError, ValueError, AttributeError, IndexError:  # it may take only dense features
         return method(np.eye(n))
 
 

@@ -64,7 +64,7 @@ class Truth:
         return pack(parts)
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Truth":
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Truth:
         """The truth that gave these arrays. It shares them, and never writes to them."""
         parts = unpack(arrays)
         parts["returns"] = Returns(**parts["returns"])
@@ -89,7 +89,7 @@ class Truth:
         return reduce_rows(self.phi, self.returns.successors, self.returns.values)
 
     @cached_property
-    def _judge(self) -> "Judge":
+    def _judge(self) -> Judge:
         from sr.errors import Judge  # computing the truth need not wait for numba
 
         values = self.returns.values

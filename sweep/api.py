@@ -117,7 +117,7 @@ def load(
 
 def answer(
     output: Folder = "results", *, name: str | None = None, everything: bool = False, **where: Any
-) -> "Answer":
+) -> Answer:
     """The latest sweep's answer, that of `name`, or that of all trials that are not stale.
 
     `where` also takes another `select` or `tolerance`.

@@ -84,7 +84,7 @@ def _dispatch(words: list[str]) -> int:
     return command(given) or 0
 
 
-def _preview(plan: "Plan") -> int:
+def _preview(plan: Plan) -> int:
     from sweep.service.dry_run import preview
 
     print(preview(plan))
@@ -103,7 +103,7 @@ def _sweep(given: argparse.Namespace) -> int:
     return 1 if run_sweep(plan).failed else 0
 
 
-def _reading(words: list[str], *also: str) -> tuple["Options", dict[str, Any]]:
+def _reading(words: list[str], *also: str) -> tuple[Options, dict[str, Any]]:
     """The options of a command that reads results, and those of `also` that were given.
 
     A word that is not a setting is a sweep's `name`.

@@ -25,7 +25,7 @@ class _Episode:
     copier: Copier
     steps: int = 0
 
-    def __deepcopy__(self, _memo: Any) -> "_Episode":
+    def __deepcopy__(self, _memo: Any) -> _Episode:
         env, seen = self.copier.thaw(self.copier.freeze((self.env, self.observation)))
         return replace(self, env=env, observation=seen)
 

@@ -8,7 +8,7 @@ L holds powers of γλ, cut at episode ends, and N[t, s] = αₛ dₜ·eₛ for 
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -51,7 +51,7 @@ class Block(NamedTuple):
     every: Indices  # 0 to b, the rows of an array that is used whole
 
 
-Blocks: TypeAlias = Sequence[Block]
+type Blocks = Sequence[Block]
 """Consecutive blocks of one size, in a numba list that Python only passes on."""
 
 

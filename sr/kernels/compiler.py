@@ -6,15 +6,13 @@ watches only the defining file, so an edit to a helper would leave its callers s
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from filelock import FileLock
 
 from sr.kernels.internals import COUNTED, NO_C_WRAPPER, NO_PYTHON_WRAPPER, UNCOUNTED, cache_in
 from sr.kernels.location import cache_folder
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 CACHE = cache_folder()
 _LOCK = FileLock(CACHE / "compiling.lock")
@@ -24,17 +22,17 @@ _OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": 
 _OPTIONS |= NO_C_WRAPPER | COUNTED
 
 
-def inner(function: Function) -> Function:
+def inner[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only other kernels call."""
     return cast(Function, numba.njit(**_OPTIONS | NO_PYTHON_WRAPPER)(function))
 
 
-def in_place(function: Function) -> Function:
+def in_place[Function: Callable[..., Any]](function: Function) -> Function:
     """An `inner` that neither makes nor returns an array, and so counts no references."""
     return cast(Function, numba.njit(**_OPTIONS | NO_PYTHON_WRAPPER | UNCOUNTED)(function))
 
 
-def spliced(function: Function) -> Function:
+def spliced[Function: Callable[..., Any]](function: Function) -> Function:
     """An `inner` that is compiled as part of its caller.
 
     LLVM optimises a callee again at each level above it, so this saves time near the top.
@@ -42,7 +40,7 @@ def spliced(function: Function) -> Function:
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls, once a machine."""
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     cache_in(CACHE, compiled, _turn)

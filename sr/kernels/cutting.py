@@ -1,7 +1,5 @@
 """Cutting a stream into blocks. Nothing here depends on α or Θ, so learners can share it."""
 
-from typing import TypeAlias
-
 import numpy as np
 from numba.typed import List
 
@@ -16,7 +14,7 @@ NEGLIGIBLE = 1e-18  # trace entries this far below the largest are dropped, well
 SPARSE_SHARE = 0.3  # above this share of non-zeros, BLAS beats skipping the zeros
 _BATCH = 200_000  # numbers that a batch of blocks may hold, to stay in cache
 
-Steps: TypeAlias = tuple[Indices, int, Operator, Operator, Operator]
+type Steps = tuple[Indices, int, Operator, Operator, Operator]
 """The first five fields of a `Block`."""
 
 

@@ -55,7 +55,7 @@ def cache_in(folder: Path, compiled: Any, turn: Callable[[], AbstractContextMana
             return folder.name
 
         @classmethod
-        def from_function(cls, py_func: Callable[..., Any], py_file: str) -> "Locator":
+        def from_function(cls, py_func: Callable[..., Any], py_file: str) -> Locator:
             return cls(py_func, py_file)
 
     class Files(caching.CompileResultCacheImpl):

@@ -1,7 +1,7 @@
 """The block loop of the low-rank learners, which keep Θ = WVᵀ with W = UΣ."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,7 @@ RISK_LIMIT = 1e3  # how far rounding errors in V may have grown before they are 
 _RISK_PER_BLOCK = 1.03  # so that they are measured every 230 blocks in any case
 BINS_PER_OCTAVE = 32
 
-Rule: TypeAlias = Callable[[Array, Coordinates, Array], Truncation]
+type Rule = Callable[[Array, Coordinates, Array], Truncation]
 
 
 class State(NamedTuple):

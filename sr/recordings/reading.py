@@ -5,7 +5,7 @@ import os
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -20,10 +20,8 @@ from sr.recordings.tables import Frame as Frame
 from sr.recordings.tables import Npz, Parquet, Piece, Table
 from sr.recordings.text import Text
 
-Made = TypeVar("Made")
 
-
-def from_file(
+def from_file[Made](
     make: Callable[..., Made],
     path: str | os.PathLike[str],
     names: Names,
@@ -45,7 +43,7 @@ def from_file(
         raise ValueError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
 
 
-def from_table(
+def from_table[Made](
     make: Callable[..., Made],
     table: Table,
     names: Names,
@@ -62,7 +60,7 @@ def from_table(
         axes = names.axes if table.tracked else [table.columns[i] for i in choice.state]
         named = len(axes) == arrays["states"].shape[1]  # an NPZ's array may hold several
         return make(**arrays, rate=rate, jump=jump, axis_names=axes if named else None)
-    except (checks.ParameterError, UnicodeDecodeError):
+    except checks.ParameterError, UnicodeDecodeError:
         raise
     except ValueError as error:
         cause = table.explain(error) if isinstance(error, RowError) else str(error).strip()

@@ -58,7 +58,7 @@ class Recording:
         # A row without a time is passed over: its neighbours' times show if a frame is missing.
         rows = np.flatnonzero(np.isfinite(seconds))
         if len(rows) < self.frames:
-            columns = points, seconds, labels, rewards, ends, found
+            columns: tuple[Any, ...] = points, seconds, labels, rewards, ends, found
             points, seconds, labels, rewards, ends, found = (column[rows] for column in columns)
         ended = (ends == 1) & found
         together = (labels[1:] == labels[:-1]) & (ends[:-1] != 1)
@@ -159,7 +159,7 @@ class Recording:
         bodypart: str | None = None,
         likelihood: float = 0.9,
         jump: float | None = None,
-    ) -> "Recording":
+    ) -> Recording:
         """A CSV, TSV, Parquet or NPZ file. The keywords name its columns, in any letter case."""
         from sr.recordings import reading  # workers need no pandas
 
@@ -168,7 +168,7 @@ class Recording:
 
     @staticmethod
     def from_frame(
-        frame: "pd.DataFrame",
+        frame: pd.DataFrame,
         state: Sequence[str] | None = None,
         time: str | None = None,
         rate: float | None = None,
@@ -178,7 +178,7 @@ class Recording:
         bodypart: str | None = None,
         likelihood: float = 0.9,
         jump: float | None = None,
-    ) -> "Recording":
+    ) -> Recording:
         """As `read`, from a DataFrame. A named index counts as a column."""
         from sr.recordings import reading
 

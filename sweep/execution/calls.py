@@ -21,7 +21,7 @@ _task: Any = ray.remote(max_retries=3)(_call)  # when a worker or node dies, not
 
 def call_each(
     function: Callable[..., Any], kit: Kit, jobs: Sequence[tuple[Any, ...]], most: int | None
-) -> Generator[dict[int, Any], None, None]:
+) -> Generator[dict[int, Any]]:
     """`function(kit, *job)` for each job, at `most` so many at a time.
 
     Yields what has finished by index, several times a second. Closing it cancels the rest.

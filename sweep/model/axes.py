@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 from sweep.model.keys import Kind, coerce
 from sweep.support.errors import BadInput
@@ -46,7 +46,7 @@ class Formula:
     kind: Kind
 
 
-Axes: TypeAlias = dict[str, Axis]
+type Axes = dict[str, Axis]
 
 
 def size(axes: Axes) -> int:

@@ -62,7 +62,7 @@ class Options:
     ray_address: str | None = _option(None, TEXT, "a cluster's HOST:PORT", True, "RAY_ADDRESS")
 
     @staticmethod
-    def of(given: Settings) -> "Options":
+    def of(given: Settings) -> Options:
         """Checked, and with absolute paths."""
         values = {}
         for key, option in OPTIONS.items():
@@ -77,7 +77,7 @@ class Options:
             values[option.name] = coerce(key, value, option.metadata["kind"])
         return Options(**values)._located()
 
-    def _located(self) -> "Options":
+    def _located(self) -> Options:
         # A job's working folder is temporary, so relative paths must not point into it.
         home = Path.home() / "sr-sweep" if in_ray_job() else Path.cwd()
         output = (home / Path(self.output).expanduser()).resolve()

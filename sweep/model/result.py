@@ -1,12 +1,12 @@
 """What a worker hands back, and what is remembered of it."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 from sweep.model.trial import Trial
 
-Curve: TypeAlias = list[tuple[int, float]]
-Outcome: TypeAlias = Literal["ok", "diverged", "failed"]
+type Curve = list[tuple[int, float]]
+type Outcome = Literal["ok", "diverged", "failed"]
 PORTRAIT = "values.csv"
 
 
@@ -18,7 +18,7 @@ class Result:
     reason: str = ""  # why it diverged, or the traceback if it failed
 
     @staticmethod
-    def timed_out(timeout: float) -> "Result":
+    def timed_out(timeout: float) -> Result:
         return Result("failed", reason=f"TimeoutError: it ran for longer than timeout={timeout:g}")
 
 
@@ -32,10 +32,10 @@ class Entry(NamedTuple):
     run_id: str = ""  # none until the store has it
 
     @staticmethod
-    def of(trial: Trial, result: Result) -> "Entry":
+    def of(trial: Trial, result: Result) -> Entry:
         finals = {name: curve[-1][1] for name, curve in result.metrics.items()}
         return Entry(trial, result.outcome, finals, result.reason * (result.outcome == "diverged"))
 
 
-Results: TypeAlias = dict[tuple[str, int], Entry]
+type Results = dict[tuple[str, int], Entry]
 """By `Trial.key`."""

@@ -26,7 +26,7 @@ class Scope:
     drawn: dict[str, dict[str, list[float]]] = field(default_factory=dict)  # `searched`, by config
 
     @staticmethod
-    def of(plan: Plan) -> "Scope":
+    def of(plan: Plan) -> Scope:
         options, arguments = plan.options, [redact(word) for word in plan.arguments]
         searched = {key: ends for space in plan.spaces for key, ends in space.searched.items()}
         configs = [config.id for config in plan.configs]
@@ -41,7 +41,7 @@ class Scope:
             settled=options.search == "grid",
         )  # fmt: skip
 
-    def after(self, had: dict[str, int], drawn: dict[str, dict[str, list[float]]]) -> "Scope":
+    def after(self, had: dict[str, int], drawn: dict[str, dict[str, list[float]]]) -> Scope:
         """Once a search has given each of these configurations so many seeds."""
         dropped = {config: count for config, count in had.items() if count < len(self.seeds)}
         return replace(self, configs=list(had), dropped=dropped, drawn=drawn) if had else self

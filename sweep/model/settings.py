@@ -8,11 +8,11 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from sweep.support.shell import spell
 
-Settings: TypeAlias = Mapping[str, Any]
+type Settings = Mapping[str, Any]
 
 GROUPS = ("env", "policy", "features", "learner")
 LABELS = (*GROUPS, "data")

@@ -85,7 +85,7 @@ class Config:
         return json.dumps({name: x for name, x in fields.items() if x or name == "source"})
 
     @staticmethod
-    def from_json(text: str) -> "Config":
+    def from_json(text: str) -> Config:
         return Config(**json.loads(text))
 
     @cached_property

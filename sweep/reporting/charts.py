@@ -9,11 +9,11 @@ A chart names its data, and leaves slots for what the reader or the medium decid
 | `levels` | `name` and `y` |
 """
 
-from typing import Any, TypeAlias
+from typing import Any
 
 from sweep.reporting.sheet import Axis
 
-Spec: TypeAlias = dict[str, Any]
+type Spec = dict[str, Any]
 
 # Okabe and Ito's palette without its yellow, then some of Tol's. Shapes tell series apart too.
 _COLOURS = [

@@ -39,7 +39,7 @@ _AT_ONCE = 500
 Curves = dict[str, Curve]  # by metric
 
 
-def publish(store: "Store", ledger: Ledger, findings: Findings, stale: Collection[str]) -> None:
+def publish(store: Store, ledger: Ledger, findings: Findings, stale: Collection[str]) -> None:
     """Bring the sweep's configurations' runs up to date with all of their stored seeds."""
     entries: dict[str, list[Entry]] = defaultdict(list)
     for (key, _), entry in ledger.results.items():
@@ -101,7 +101,7 @@ def _inherit(record: Record, earlier: list[Run]) -> None:
             record.name = run.tags[_NAME]
 
 
-def _write(store: "Store", drafts: list[tuple[Record, list[Entry]]]) -> None:
+def _write(store: Store, drafts: list[tuple[Record, list[Entry]]]) -> None:
     """A note links to its own run, whose id is the token unless a server chooses one."""
     assert store.experiment
     experiment = store.experiment.id
@@ -120,7 +120,7 @@ def _write(store: "Store", drafts: list[tuple[Record, list[Entry]]]) -> None:
 
 
 def _records(
-    store: "Store", trials: dict[str, list[Entry]], swept: list[str], select: str
+    store: Store, trials: dict[str, list[Entry]], swept: list[str], select: str
 ) -> dict[str, Record]:
     table = trial_table(entry for entries in trials.values() for entry in entries)
     configs, measured = summarise(table), measured_columns(table)
@@ -134,7 +134,7 @@ def _records(
     }
 
 
-def _mean_curves(store: "Store", trials: pd.DataFrame, names: list[str]) -> dict[str, Curves]:
+def _mean_curves(store: Store, trials: pd.DataFrame, names: list[str]) -> dict[str, Curves]:
     """For each configuration. An error also has the two edges of its band."""
     curves: dict[str, Curves] = defaultdict(lambda: defaultdict(list))
     points = read_curves(store, trials, names)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from sweep.tracking.store import Store
 
 
-def read_curves(store: "Store", trials: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
+def read_curves(store: Store, trials: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
     """`config`, `run_id`, `step` and the metrics, with a row for each evaluation."""
     columns = [column_name(name) for name in metrics]
     has = trials.reindex(columns=columns).notna().to_numpy()

@@ -42,7 +42,7 @@ class Meter:
         self._said: set[str] = set()
         self._expect(trials)
 
-    def __enter__(self) -> "Meter":
+    def __enter__(self) -> Meter:
         if self._live:
             self._bar.start()
         return self

@@ -35,7 +35,7 @@ _METRICS = ("value_error", "transfer_error", "update_us", "orthogonality_error",
 
 
 def save(
-    store: "Store", configs: Sequence[Config], select: str, findings: "Findings | None" = None
+    store: Store, configs: Sequence[Config], select: str, findings: Findings | None = None
 ) -> None:
     """Views of the sweeps and of each problem's trials; with `findings`, of `config` runs too."""
     problems: dict[str, list[Config]] = {config.problem_id: [] for config in configs}
@@ -54,7 +54,7 @@ def save(
     store.tag_experiment({_SAVED + key: _packed(*named) for key, named in views.items()})
 
 
-def links(store: "Store", address: str) -> list[tuple[str, str]]:
+def links(store: Store, address: str) -> list[tuple[str, str]]:
     """Labelled links: one for each problem, since their errors cannot be ranked together."""
     assert store.experiment
     experiment, saved = store.experiment.id, store.experiment_tags()
@@ -77,7 +77,7 @@ def links(store: "Store", address: str) -> list[tuple[str, str]]:
     return [(label, f"{address}/{page}") for label, page in found]
 
 
-def _current(store: "Store", kind: str) -> list[Config]:
+def _current(store: Store, kind: str) -> list[Config]:
     """The configurations of the runs that are not marked stale, latest first."""
     runs = reversed(store.runs(kind, ["description", "verdict"]))
     texts = (run.tags.get("description") for run in runs if run.tags.get("verdict") != "stale")
@@ -112,7 +112,7 @@ def _sweeps() -> View:
 
 
 def _runs(
-    kind: str, problem: str, configs: list[Config], select: str, trials: "pd.DataFrame | None"
+    kind: str, problem: str, configs: list[Config], select: str, trials: pd.DataFrame | None
 ) -> View:
     swept = varying(config.settings for config in configs)
     settings = list(map(safe_key, dict.fromkeys([*LEARNER_AXES, *swept])))[:_MOST_SETTINGS]
@@ -154,7 +154,7 @@ def _runs(
     }
 
 
-def _healthy_range(trials: "pd.DataFrame | None", error: str) -> dict[str, float]:
+def _healthy_range(trials: pd.DataFrame | None, error: str) -> dict[str, float]:
     """Powers of ten between which the curves lie, leaving out the ceiling of diverged runs."""
     if trials is None or error not in trials:
         return {}

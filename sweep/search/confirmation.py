@@ -14,7 +14,8 @@ def confirmation(scope: Scope, results: Results) -> Iterator[Round]:
     """Each problem's winner and its smallest sufficient rank, then the next rank if that fails."""
     if not scope.confirm:
         return
-    seeds, proposed = set(scope.seeds), Results()
+    seeds = set(scope.seeds)
+    proposed: Results = {}
     findings = Findings.of((e for e in results.values() if e.trial.seed in seeds), scope)
     while True:
         wanted: dict[str, Config] = {}

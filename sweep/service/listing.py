@@ -60,4 +60,6 @@ def listing(options: Options) -> str:
         name = name if name.isprintable() else repr(name)
         lines.append([name, f"{start:%Y-%m-%d %H:%M}", status, f"{done:,}/{planned:,}", best])
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    return "\n".join(
+        "  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in lines
+    )

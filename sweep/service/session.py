@@ -91,7 +91,7 @@ class Session:
         if run:
             self.store.amend(run, tags or {}, status)
 
-    def _ray(self) -> "Dispatcher":
+    def _ray(self) -> Dispatcher:
         from sweep.execution.cluster import Cluster
         from sweep.execution.dispatcher import Dispatcher
 

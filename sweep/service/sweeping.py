@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from sweep.reporting.answer import Answer
 
 
-def run_sweep(plan: Plan, as_step: bool = False) -> "Answer":
+def run_sweep(plan: Plan, as_step: bool = False) -> Answer:
     """`as_step` of a caller's own loop, it leaves Ray running and draws no report."""
     options, scope = plan.options, Scope.of(plan)
     if in_ray_job():
@@ -55,7 +55,7 @@ def _confirm(session: Session, scope: Scope) -> None:
     follow(session, rounds, scope, Meter(title="Confirming on fresh seeds"))
 
 
-def _publish(session: Session, scope: Scope, with_report: bool) -> tuple["Answer", Path | None]:
+def _publish(session: Session, scope: Scope, with_report: bool) -> tuple[Answer, Path | None]:
     from sweep.reporting import config_runs
     from sweep.reporting.answer import Answer
     from sweep.reporting.wording import headline

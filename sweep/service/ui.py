@@ -66,7 +66,7 @@ def _free_port(wanted: int) -> int:
 
 
 @contextmanager
-def _server(store: Store, port: int) -> Iterator[tuple["subprocess.Popen[bytes]", str]]:
+def _server(store: Store, port: int) -> Iterator[tuple[subprocess.Popen[bytes], str]]:
     settings = {
         **QUIET_MLFLOW,
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",

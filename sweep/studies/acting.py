@@ -109,7 +109,7 @@ def references(config: Config) -> dict[str, float]:
         return goals.values([Greedy(model.weights, table) for table in q.T])
 
     bases = np.array([goals.values([base] * rewards.shape[1]) for base in goals.bases])
-    exact = np.max([model.action_values(rewards, base) for base in goals.bases], axis=0)
+    exact = np.array([model.action_values(rewards, base) for base in goals.bases]).max(axis=0)
     values = {"behaviour": bases[0], "best base policy": bases.max(axis=0)}
     values |= {"exact SR": greedy(exact), "optimal": greedy(model.action_values(rewards))}
     return {name: float(each.mean()) for name, each in values.items()}

@@ -24,7 +24,7 @@ class Signals:
         self._held, self._since = False, 0.0
         self._usable = threading.current_thread() is threading.main_thread()
 
-    def __enter__(self) -> "Signals":
+    def __enter__(self) -> Signals:
         self._before = {number: signal.getsignal(number) for number in _SIGNALS}
         self._report, sys.unraisablehook = sys.unraisablehook, self._unraisable
         self.install()

@@ -1,11 +1,11 @@
 """What a way into MLflow must offer. tests/sweep/test_backends.py runs on each one."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, Protocol
 
 from sweep.tracking.records import Record, Run
 
-Point: TypeAlias = tuple[str, str, int, float]  # run id, metric, step, value
+type Point = tuple[str, str, int, float]  # run id, metric, step, value
 
 
 class Experiment(NamedTuple):

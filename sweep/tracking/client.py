@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import requests
 import sqlalchemy
@@ -22,7 +22,6 @@ with environment(QUIET_MLFLOW):
     from mlflow.exceptions import MlflowException
     from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-T = TypeVar("T")
 MIGRATIONS = Path(mlflow.__file__).parent / "store" / "db_migrations"
 _PASSING = {"INTERNAL_ERROR", "TEMPORARILY_UNAVAILABLE", "REQUEST_LIMIT_EXCEEDED"}
 _RECORDS_FAULT = {"INVALID_PARAMETER_VALUE", "BAD_REQUEST"}
@@ -62,11 +61,11 @@ def _translated() -> Iterator[None]:
 
 
 @_translated()
-def artifact_repository(uri: str, tracking_uri: str, use: Callable[[Any], T]) -> T:
+def artifact_repository[T](uri: str, tracking_uri: str, use: Callable[[Any], T]) -> T:
     """Do something with a run's files, wherever MLflow keeps them."""
     try:
         return use(get_artifact_repository(uri, tracking_uri))
-    except (MlflowException, requests.RequestException, ImportError):
+    except MlflowException, requests.RequestException, ImportError:
         raise
     except Exception as error:  # each cloud's library has errors of its own
         raise Refused(f"its artifacts at {uri} cannot be reached ({error})") from None
@@ -82,7 +81,7 @@ class ClientBackend:
         self._client = MlflowClient(uri)
 
     @_translated()
-    def _map(self, work: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
+    def _map[T](self, work: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
         with ThreadPoolExecutor(_CALLS if self._is_server else 1) as pool:
             return list(pool.map(work, items))
 

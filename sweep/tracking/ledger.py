@@ -32,7 +32,7 @@ class Ledger:
                 self._enter(run)
 
     @staticmethod
-    def read(store: "Store") -> "Ledger":
+    def read(store: Store) -> Ledger:
         return Ledger(run for kind in ("trial", "confirmation") for run in store.runs(kind, _TAGS))
 
     def _enter(self, run: Run) -> None:

@@ -20,7 +20,7 @@ class Location:
     named: bool = True  # by the user, so it may be shared with others
 
     @staticmethod
-    def of(options: Options) -> "Location":
+    def of(options: Options) -> Location:
         uri = options.tracking_uri or f"sqlite:///{options.output / 'mlflow.db'}"
         if not uri.startswith("sqlite:///"):
             return Location(

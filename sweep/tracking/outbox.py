@@ -45,7 +45,7 @@ class Outbox:
         tags = (r.tags for r in map(_parsed, lines) if r and r.status == "FINISHED")
         return {(t["config"], int(t["seed"])) for t in tags}
 
-    def recover(self, store: "Store", stored: Stored) -> None:
+    def recover(self, store: Store, stored: Stored) -> None:
         """Store what an earlier sweep could not."""
         for draft in self._folder.glob("*.new"):
             draft.unlink()
@@ -53,7 +53,7 @@ class Outbox:
             self._store(store, self._read(path), stored, again=True)
             path.unlink(missing_ok=True)
 
-    def open(self, store: "Store", stored: Stored) -> None:
+    def open(self, store: Store, stored: Stored) -> None:
         if not self._sender:
             self._closing.clear()
             self._sender = in_background(lambda: self._send(store, stored))
@@ -67,7 +67,7 @@ class Outbox:
         if self._sender and self._sender.done():
             self._sender.result()
 
-    def _send(self, store: "Store", stored: Stored) -> None:
+    def _send(self, store: Store, stored: Stored) -> None:
         while (path := self._queue.get()) and not self._abandoned.is_set():
             self._closing.wait(_GATHER if self._queue.empty() else 0)
             paths, records = [path], self._read(path)
@@ -81,7 +81,7 @@ class Outbox:
             if path is None:
                 return
 
-    def _persist(self, store: "Store", records: list[Record], stored: Stored) -> None:
+    def _persist(self, store: Store, records: list[Record], stored: Stored) -> None:
         again = False
         while True:
             try:
@@ -94,7 +94,7 @@ class Outbox:
                     ) from None
                 again = True
 
-    def _store(self, store: "Store", records: list[Record], stored: Stored, again: bool) -> None:
+    def _store(self, store: Store, records: list[Record], stored: Stored, again: bool) -> None:
         from sweep.tracking.store import BadRecord
 
         try:
@@ -157,7 +157,7 @@ def _parsed(line: bytes) -> Record | None:
     try:
         record = Record(**json.loads(line))
         return record if record.tags["config"] and record.tags["seed"].isdecimal() else None
-    except (ValueError, TypeError, KeyError, AttributeError):
+    except ValueError, TypeError, KeyError, AttributeError:
         return None
 
 

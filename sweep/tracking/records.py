@@ -33,7 +33,7 @@ class Record:
     status: str = "FINISHED"
     token: str = field(default_factory=_token)  # finds an earlier attempt to write this record
 
-    def storable(self) -> "Record":
+    def storable(self) -> Record:
         """With the tags that every run has, and nothing that MLflow would refuse or cut short."""
         tags = {**self.tags, "format": str(FORMAT), "token": self.token}
         return replace(

@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
@@ -27,8 +27,6 @@ from sweep.tracking import schema, sql
 from sweep.tracking.backend import Backend, Experiment, Passing, Point, Refused, Unstorable
 from sweep.tracking.location import PROXIED, Location
 from sweep.tracking.records import FORMAT, Record, Run, join_long, split_long
-
-T = TypeVar("T")
 
 
 class BadRecord(ServiceError):
@@ -57,7 +55,7 @@ class Store:
         assert self.experiment
         return self.experiment
 
-    def __enter__(self) -> "Store":
+    def __enter__(self) -> Store:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -99,7 +97,7 @@ class Store:
             )
         return experiment
 
-    def _patiently(self, operation: Callable[[], T]) -> T:
+    def _patiently[T](self, operation: Callable[[], T]) -> T:
         """Try until patience runs out. A refusal gets one more try: it may come from a race."""
         started = time.monotonic()
         for attempt in itertools.count():
@@ -177,7 +175,7 @@ class Store:
         scheme, _, path, *_ = urlsplit(uri)
         return Path(url2pathname(path)) if scheme == "file" else None if scheme else Path(uri)
 
-    def _remote(self, uri: str, use: Callable[[Any], T]) -> T:
+    def _remote[T](self, uri: str, use: Callable[[Any], T]) -> T:
         from sweep.tracking import client
 
         return client.artifact_repository(uri, self.location.uri, use)

@@ -51,11 +51,11 @@ def _git_commit() -> str:
     query = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
     try:
         return subprocess.run(query, capture_output=True, text=True, check=True).stdout.strip()
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         return "unknown"
 
 
-def begin(store: "Store", plan: Plan, scope: Scope, idle: bool) -> Run:
+def begin(store: Store, plan: Plan, scope: Scope, idle: bool) -> Run:
     """A new summary run; or the latest, if this sweep only repeats it and has nothing to do."""
     earlier, work = (
         store.runs("summary"),
@@ -76,14 +76,14 @@ def begin(store: "Store", plan: Plan, scope: Scope, idle: bool) -> Run:
     return store.write([record])[0]
 
 
-def keep_scope(store: "Store", run: Run, scope: Scope) -> None:
+def keep_scope(store: Store, run: Run, scope: Scope) -> None:
     """A search finds out its scope as it goes."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, _SCOPE).write_text(json.dumps(asdict(scope)))
         store.attach(run, Path(folder))
 
 
-def latest_first(store: "Store") -> Iterator[tuple[Run, Scope]]:
+def latest_first(store: Store) -> Iterator[tuple[Run, Scope]]:
     for run in reversed(store.runs("summary")):
         if "trials" in run.metrics and (text := store.read_file(run.artifacts, _SCOPE)):
             scope = Scope(**json.loads(text))

@@ -32,7 +32,7 @@ class Recorded:
     def experience(self) -> Transitions:
         return self._folds.training(self._index)[: self._settings.get("steps")]
 
-    def truth(self, progress: object = None) -> "Truth":
+    def truth(self, progress: object = None) -> Truth:
         sizes = self._settings["truth.states"], self._settings["truth.rewards"]
         return self._folds.truth(self._index, self.features, *sizes)
 

@@ -64,7 +64,7 @@ def _safely(bundle: list[Trial], lesson: Lesson, truth: Truth) -> list[Result]:
     try:
         with np.errstate(over="ignore", invalid="ignore"):
             return _run(bundle, lesson, truth)
-    except (Exception, SystemExit):  # the user's own code may raise anything
+    except Exception, SystemExit:  # the user's own code may raise anything
         if len(bundle) > 1:
             return [result for trial in bundle for result in _safely([trial], lesson, truth)]
         return [Result("failed", reason=traceback.format_exc())]

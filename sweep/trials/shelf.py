@@ -22,7 +22,7 @@ class Shelf:
         try:
             with np.load(self._folder / f"{truth_id}.npz", allow_pickle=False) as file:
                 return dict(file)
-        except (OSError, EOFError, ValueError, zipfile.BadZipFile):  # it can be computed again
+        except OSError, EOFError, ValueError, zipfile.BadZipFile:  # it can be computed again
             return None
 
     def put(self, truth_id: str, arrays: dict[str, Any]) -> None:

@@ -134,7 +134,7 @@ class Snapshot(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # typ
             if not source.installed and name not in self._displaced:
                 self._displaced[name] = sys.modules.pop(name, None)
 
-    def __enter__(self) -> "Snapshot":
+    def __enter__(self) -> Snapshot:
         sys.meta_path.insert(0, self)
         self._displace()
         sys.modules.update(self._loaded)

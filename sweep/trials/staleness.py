@@ -53,5 +53,5 @@ def _on_disk(config: Config, group: str, folders: list[Path]) -> str:
             path = recorded.find(config.settings["data"], [*folders, "."])
             return str(recorded.read(config.settings, path).digest) if path else ""
         return Snapshot([*map(str, folders), *sys.path]).digest_of(config.settings, group)
-    except (SyntaxError, ValueError):  # it could be read when it ran
+    except SyntaxError, ValueError:  # it could be read when it ran
         return "broken"

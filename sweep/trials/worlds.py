@@ -29,7 +29,7 @@ class World(Protocol):
     def experience(self) -> Transitions:
         """The same for every configuration with this seed, so that comparisons are paired."""
 
-    def truth(self, progress: Progress = None) -> "Truth": ...
+    def truth(self, progress: Progress = None) -> Truth: ...
 
     def truth_seconds(self) -> float:
         """An estimate of what `truth` takes."""
@@ -54,7 +54,7 @@ class Simulation:
         gamma, states, rewards, rollouts, limit = (self._settings[key] for key in keys)
         return self.env, self.policy, self.features, gamma, states, rewards, rollouts, limit
 
-    def truth(self, progress: Progress = None) -> "Truth":
+    def truth(self, progress: Progress = None) -> Truth:
         return sr.ground_truth(*self._question(), progress=progress)
 
     def truth_seconds(self) -> float:
