@@ -1,5 +1,6 @@
 """After any fault and a rerun, the store holds one complete, undisturbed run for each trial."""
 
+import json
 import os
 import re
 import shutil
@@ -43,21 +44,29 @@ def waiting(shell):
 
 
 def freeze_in_mid_write(driver, database):
-    """Inside a transaction; or on the client's path, between a run's first call and its last."""
+    """Inside a transaction; or on the client's path, between a run's first call and its last.
+
+    Returns how many results had arrived. The progress tags are written in transactions too, so
+    one counts only while a new result waits in the outbox.
+    """
 
     def caught():
         driver.process.send_signal(signal.SIGSTOP)
+        until(lambda: psutil.Process(driver.process.pid).status() == "stopped", pause=0.001)
+        paths = database.parent.glob("outbox/*/*.json")
+        lines = (line for path in paths for line in path.read_bytes().splitlines())
+        new = {json.loads(line)["tags"]["trial_id"] for line in lines} - kept
         with suppress(sqlite3.OperationalError):
-            if database.with_name("mlflow.db-journal").exists() or any(
-                status == "RUNNING" for status, _, _ in stored(database, patience=0)
+            if new and (
+                database.with_name("mlflow.db-journal").exists()
+                or any(status == "RUNNING" for status, _, _ in stored(database, patience=0))
             ):
-                return True
+                return new
         driver.process.send_signal(signal.SIGCONT)
-        return False
+        return None
 
-    kept = until(lambda: finished(database))
-    until(caught, pause=0.001)
-    return kept
+    kept = until(lambda: {key for status, key, _ in stored(database) if status == "FINISHED"})
+    return len(kept | until(caught, pause=0.001))
 
 
 @pytest.mark.parametrize(
@@ -75,7 +84,7 @@ def test_a_signal_in_the_middle_of_a_write(number, send, through_client, shell):
     shell.through_client = through_client
     grid, database = [*SLOW, "seeds=32", "evaluations=100"], shell.folder / "results/mlflow.db"
     driver = shell.start(*grid)
-    kept = freeze_in_mid_write(driver, database) + 1
+    kept = freeze_in_mid_write(driver, database)
     (scratch,) = {
         Path(w).parent
         for p in driver.family()
