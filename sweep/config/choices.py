@@ -1,6 +1,7 @@
 """The parts that a case chooses for a group, each with the axes of its own parameters."""
 
 import inspect
+from annotationlib import Format
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -68,7 +69,8 @@ def _choices(
 
     # What an environment suggests beats a bundled default, but nothing that the user wrote.
     unset = {name: p for name, p in free.items() if name not in parts.SUPPLIED.get(group, ())}
-    redefined = within(usual, group).keys() & inspect.signature(factory).parameters
+    named = inspect.signature(factory, annotation_format=Format.STRING).parameters
+    redefined = within(usual, group).keys() & named
     ours = target.startswith("sr.") or not redefined
     values = defaults_of(unset) | (own if is_bundled else {})
     values |= {name: value for name, value in within(usual, group).items() if ours and name in free}

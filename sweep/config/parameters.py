@@ -56,7 +56,8 @@ def axes_of(code: Snapshot, group: str, values: dict[str, Any], free: Parameters
 
 def _kind(parameter: inspect.Parameter | None) -> Kind:
     annotation = parameter.annotation if parameter else inspect.Parameter.empty
-    if not parameter or annotation is inspect.Parameter.empty or isinstance(annotation, str):
+    unresolved = isinstance(annotation, str) or "ForwardRef(" in repr(annotation)
+    if not parameter or annotation is inspect.Parameter.empty or unresolved:
         return ANYTHING._replace(wordy=bool(parameter and isinstance(parameter.default, str)))
     words = {int: "a whole number", float: "a finite number", bool: "true or false", str: "text"}
     allowed = words.get(annotation, inspect.formatannotation(annotation))

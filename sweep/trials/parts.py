@@ -4,6 +4,7 @@ Bundled parts and users' own are treated alike.
 """
 
 import inspect
+from annotationlib import Format
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -31,7 +32,7 @@ def signature(factory: Any) -> Signature:
     try:
         listed = inspect.signature(factory, eval_str=True).parameters.values()
     except NameError:  # annotations that exist for type checkers only
-        listed = inspect.signature(factory).parameters.values()
+        listed = inspect.signature(factory, annotation_format=Format.FORWARDREF).parameters.values()
     named = {p.name: p for p in listed if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
     takes_any = any(p.kind is p.VAR_KEYWORD for p in listed)
     base = getattr(factory, "__base__", object)

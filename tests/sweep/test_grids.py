@@ -228,3 +228,16 @@ def test_quotes_leave_no_trace_in_the_settings(grid):
         'learner: "sr.DenseSR"\nenv: {_target_: "sr.MountainCar", start: "random"}'
     ).configs
     assert {type(value) for value in config.settings.values()} == {str, int, float}
+
+
+def test_annotations_may_name_what_only_a_type_checker_imports(grid, here):
+    (here / "typed.py").write_text(
+        "import sr\n"
+        "class Tiles(sr.TileCoding):\n"
+        "    def __init__(self, env: Env, count: int = 2, sizes: list[Size] | None = None):\n"
+        "        super().__init__(env, count)\n"
+    )
+    plan = grid("features: {_target_: typed.Tiles, count: [3, 4], sizes: [[1, 2]]}")
+    assert [config.n_features for config in plan.configs] == [300, 400]
+    with pytest.raises(BadInput, match="a whole number"):
+        grid("features: {_target_: typed.Tiles, count: 2.5}")
