@@ -2,13 +2,17 @@
 
 from contextlib import ExitStack
 from typing import Any
+from unittest.mock import patch
 
 import ray
-from ray._private import ray_constants
+from ray._private import ray_constants, utils
+from ray._private.node import Node
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 from ray.experimental import internal_kv
 
 _BOARD = b"sr-sweep"
+# `ray.init` cannot leave out the autoscaler, usage reports and log relay, which take seconds.
+_UNUSED = ("start_monitor", "start_api_server", "start_log_monitor")
 
 
 def init_privately(scratch: str, cleanup: ExitStack, **settings: Any) -> None:
@@ -19,7 +23,12 @@ def init_privately(scratch: str, cleanup: ExitStack, **settings: Any) -> None:
     # Ray remembers its token, and this one lasts only as long as the private HOME.
     AuthenticationTokenLoader.instance().reset_cache()
     cleanup.callback(AuthenticationTokenLoader.instance().reset_cache)
-    ray.init(address="local", _temp_dir=scratch, **settings)
+    with (
+        patch.multiple(Node, **dict.fromkeys(_UNUSED, lambda *_, **__: None)),
+        # Ray then starts its agent as a minimal install does, without the metrics server.
+        patch.object(utils, "get_dashboard_dependency_error", ImportError),
+    ):
+        ray.init(address="local", _temp_dir=scratch, **settings)
 
 
 # A running task says how far it has come through the cluster's key-value store. A generator task
