@@ -9,6 +9,7 @@ import pandas as pd
 
 from sweep.model.settings import SYMBOLS, digest
 from sweep.reporting import rendering
+from sweep.reporting.charts import Spec
 from sweep.reporting.figures import Figure, Gallery, naturally
 from sweep.reporting.sheet import Sheet, leaders
 
@@ -33,26 +34,23 @@ def write(
 ) -> list[dict[int, str]]:
     """For each figure and problem, the name of its files without their suffix."""
     logs, taken = log_scales(gallery.sheet, curves), set[str]()
-    stems = [dict[int, str]() for _ in figures]
+    stems, charts = [dict[int, str]() for _ in figures], dict[Path, Spec]()
     for figure, own in zip(figures, stems, strict=True):
         shared = figure.across or figure.states is not None  # one file serves all its problems
         for problem in [p for p in figure.problems if p < PRINTED][: 1 if shared else None]:
             whose = "across" if figure.across else gallery.sheet.problems[problem].title
             stem = _stem(f"{whose} {figure.name}", taken)
-            if _print(figure, problem, gallery, curves, logs, folder / stem):
+            if chart := _chart(figure, problem, gallery, curves, logs):
+                charts[folder / stem] = chart
                 own |= dict.fromkeys(figure.problems if shared else [problem], stem)
+    rendering.save(charts)
     return stems
 
 
-def _print(
-    figure: Figure,
-    problem: int,
-    gallery: Gallery,
-    curves: pd.DataFrame,
-    logs: dict[str, bool],
-    path: Path,
-) -> bool:
-    """As `draw` in report.js. False if there is nothing to show."""
+def _chart(
+    figure: Figure, problem: int, gallery: Gallery, curves: pd.DataFrame, logs: dict[str, bool]
+) -> Spec | None:
+    """As `draw` in report.js. None if there is nothing to show."""
     sheet, spec, source = gallery.sheet, figure.spec, figure.spec["data"]["name"]
     measure = next(x for x in sheet.measures.values() if x.id == (figure.metric or "m0"))
     rows = gallery.rows if figure.across else gallery.rows[gallery.rows.problem == problem]
@@ -66,7 +64,7 @@ def _print(
     else:
         table = _measured(rows, measure.id, figure) if figure.states is None else figure.states
     if table.empty:
-        return False
+        return None
     series = sorted(set(table.get(spec["usermeta"]["series"], [""])), key=naturally)
     slots = {
         "metric": measure.title,
@@ -77,8 +75,7 @@ def _print(
         "columns": max(1, _LEGEND // (max(map(len, series)) + 4)),
     }
     levels = pd.DataFrame(sheet.levels(problem).get(measure.id, []))
-    rendering.save(spec, {source: table, "levels": levels}, slots, path)
-    return True
+    return rendering.filled(spec, {source: table, "levels": levels}, slots)
 
 
 def _measured(rows: pd.DataFrame, id: str, figure: Figure) -> pd.DataFrame:

@@ -1,8 +1,11 @@
 """Figures as PDF and PNG, and the script that draws them in a browser. Neither uses the network."""
 
 import json
+import subprocess
+import sys
+import tempfile
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,27 +14,45 @@ import pandas as pd
 import vl_convert
 
 from sr.kernels.location import cache_root
+from sweep.reporting import press
 from sweep.reporting.charts import Spec
+from sweep.support import machine
 from sweep.support.files import replacing
 
 _PRINT = {"width": 380, "ink": "#1b1b1b", "paper": "white"}
-_DPI = 150
+_WORTH_A_PROCESS = 4  # charts that take as long as starting Vega does
 
 
-def save(
-    spec: Spec, data: Mapping[str, pd.DataFrame], slots: Mapping[str, Any], path: Path
-) -> None:
-    """Write PATH.pdf and PATH.png. The layout is the slow part, so both come from one SVG."""
+def filled(spec: Spec, data: Mapping[str, pd.DataFrame], slots: Mapping[str, Any]) -> Spec:
+    """A chart for print, with its data and with values in its slots."""
     text, filling = json.dumps(spec), {**_PRINT, **slots}
-    whole = json.loads(text, object_hook=lambda part: filling[part["$"]] if "$" in part else part)
+    whole: Spec = json.loads(text, object_hook=lambda x: filling[x["$"]] if "$" in x else x)
     whole["datasets"] = {
         name: json.loads(table.to_json(orient="records", double_precision=15))
         for name, table in data.items()
     }
-    whole["autosize"] = "pad"
-    svg = vl_convert.vegalite_to_svg(whole, allowed_base_urls=[])
-    Path(f"{path}.pdf").write_bytes(vl_convert.svg_to_pdf(svg))
-    Path(f"{path}.png").write_bytes(vl_convert.svg_to_png(svg, ppi=_DPI))
+    return whole | {"autosize": "pad"}
+
+
+def save(charts: Mapping[Path, Spec]) -> None:
+    """Write PATH.pdf and PATH.png for each. vl-convert holds the GIL, so processes share them."""
+    named = [(str(path), chart) for path, chart in charts.items()]
+    count = max(min(machine.cores(), len(named) // _WORTH_A_PROCESS), 1)
+    own, *shares = (dict(named[first::count]) for first in range(count))
+    with ExitStack() as stack:
+        helpers = [stack.enter_context(_drawing(share)) for share in shares]
+        press.draw(own)
+        for helper, share in zip(helpers, shares, strict=True):
+            if helper.wait():  # here, its error has a traceback
+                press.draw(share)
+
+
+def _drawing(charts: dict[str, Spec]) -> subprocess.Popen[bytes]:
+    with tempfile.TemporaryFile() as file:
+        file.write(json.dumps(charts).encode())
+        file.seek(0)
+        command = [sys.executable, "-P", press.__file__]
+        return subprocess.Popen(command, stdin=file, stderr=subprocess.DEVNULL)
 
 
 def library() -> str:
