@@ -28,6 +28,7 @@ _LONG = 10  # seconds of waiting that deserve a word
 # Ray's own retries would repeat a whole group, and an out-of-memory kill for ever.
 _truth_task: Any = ray.remote(max_retries=0)(tasks.truth_task)
 _trial_task: Any = ray.remote(max_retries=0)(tasks.trial_task)
+_warm_up_task: Any = ray.remote(max_retries=0)(tasks.warm_up_task)
 
 Finished = list[tuple[Trial, Result]]
 
@@ -54,6 +55,7 @@ class Dispatcher:
         self._truths: dict[str, Any] = {}  # None while it is being computed
         self._deaths: Counter[object] = Counter()
         self._cores, self._most_memory = 1, 0.0
+        self._warming: list[Any] | None = None
         self._sent_kit: tuple[int, Any] = -1, None
         self.notes: list[str] = []  # what is being waited for
 
@@ -69,6 +71,7 @@ class Dispatcher:
                 self._count_nodes()
                 finished += self._mind_jobs()
             self._fill()
+            self._warm_up(trials)
             ray.wait(list(self._jobs), timeout=0.2)
             ready, _ = ray.wait(list(self._jobs), num_returns=len(self._jobs), timeout=0)
             finished += [pair for task in ready for pair in self._collect(task)]
@@ -79,6 +82,8 @@ class Dispatcher:
         """Leave nothing running in a Ray that goes on after us."""
         while self._jobs:
             self._kill(next(iter(self._jobs)))
+        for task in self._warming or ():
+            ray.cancel(task, force=True)
 
     def _kill(self, task: Any) -> None:
         key = self._jobs.pop(task).key
@@ -91,12 +96,15 @@ class Dispatcher:
         self._cores = max(int(sum(node["CPU"] for node in usable)), 1)
         self._most_memory = max((node.get("memory", 0) for node in usable), default=0)
 
+    @property
+    def _allowed(self) -> int:
+        """The cores that we may use."""
+        return min(self._options.workers or self._cores, self._cores)
+
     def _fill(self) -> None:
         # Twice the cores keeps them busy and shows an autoscaler that there is demand.
-        capped = self._options.workers and self._options.workers < self._cores
-        cores = self._options.workers if capped else self._cores
-        assert cores
-        while len(self._jobs) < (cores if capped else 2 * cores):
+        cores = self._allowed
+        while len(self._jobs) < (cores if cores < self._cores else 2 * cores):
             soon = list(itertools.islice(self._backlog.queues, cores + 1))
             if absent := [key for key in soon if key not in self._truths]:
                 self._fetch_truth(self._backlog.queues[absent[0]][0])
@@ -109,6 +117,14 @@ class Dispatcher:
                     del self._truths[ready[0]]
             else:
                 return
+
+    def _warm_up(self, trials: Sequence[Trial]) -> None:
+        """Once, on the cores that the first jobs leave idle."""
+        if self._warming is None:
+            bundled = (trial.config for trial in trials if "learner" not in trial.config.source)
+            kinds = list({c.settings["learner._target_"]: c for c in bundled}.values())
+            idle = min(self._allowed, len(trials)) - len(self._jobs)
+            self._warming = [_warm_up_task.remote(kinds) for _ in range(idle)]
 
     def _fetch_truth(self, trial: Trial) -> None:
         arrays = self._shelf.get(trial.truth_id)

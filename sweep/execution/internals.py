@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 from typing import Any
-from unittest.mock import patch
+from unittest.mock import DEFAULT, patch
 
 import ray
 from ray._private import ray_constants, utils
@@ -24,7 +24,7 @@ def init_privately(scratch: str, cleanup: ExitStack, **settings: Any) -> None:
     AuthenticationTokenLoader.instance().reset_cache()
     cleanup.callback(AuthenticationTokenLoader.instance().reset_cache)
     with (
-        patch.multiple(Node, **dict.fromkeys(_UNUSED, lambda *_, **__: None)),
+        patch.multiple(Node, **dict.fromkeys(_UNUSED, DEFAULT)),
         # Ray then starts its agent as a minimal install does, without the metrics server.
         patch.object(utils, "get_dashboard_dependency_error", ImportError),
     ):

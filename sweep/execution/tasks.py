@@ -10,7 +10,7 @@ from sweep.execution import internals
 from sweep.execution.local import REAL_HOME
 from sweep.model.plan import Kit
 from sweep.model.result import Result
-from sweep.model.trial import Trial
+from sweep.model.trial import Config, Trial
 from sweep.trials import cost, sources
 from sweep.trials.threads import one_thread
 
@@ -51,6 +51,14 @@ def truth_task(trial: Trial, kit: Kit, key: str) -> dict[str, Any]:
 
         check_world(trial, kit)
         return world_of(trial, kit).truth(progress).to_arrays()
+
+
+def warm_up_task(configs: list[Config]) -> None:
+    """Load these bundled learners on a core that would otherwise wait for the ground truth."""
+    from sweep.trials.training import compile_for
+
+    for config in configs:
+        compile_for(config.settings)
 
 
 def trial_task(
