@@ -120,13 +120,10 @@ def improve(configs: Sequence[Config], seed: int) -> list[float]:
     goals = Goals(configs[0], seed)
     steps, features = goals.world.experience(), goals.world.features
     pairs = sr.StateAction(features, goals.world.env.n_actions)
-    makers = [
-        (parts.maker(s, "learner"), parts.learner_arguments(s, pairs.n_features, seed))
-        for s in map(goals.scaled, configs)
-    ]
+    scaled = list(map(goals.scaled, configs))
 
     def learn(base: Any) -> list[Any]:
-        learners = [make(**arguments) for make, arguments in makers]
+        learners = [parts.build_learner(settings, pairs.n_features, seed) for settings in scaled]
         for part in steps.chunks():
             assert part.actions is not None
             after = pairs.expected(part.next_states, base.probabilities(part.next_states))

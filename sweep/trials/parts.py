@@ -5,7 +5,7 @@ Bundled parts and users' own are treated alike.
 
 import inspect
 from annotationlib import Format
-from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from hydra.utils import get_object, instantiate
@@ -45,23 +45,32 @@ def factory_of(settings: Settings, group: str) -> Any:
     return get_object(settings[f"{group}._target_"])
 
 
-def maker(settings: Settings, group: str) -> Callable[..., Any]:
-    """Builds the part, from whichever of the keywords that it is called with it takes."""
-    own, wanted = nested(within(settings, group)), signature(factory_of(settings, group)).parameters
-    # Plain values go round OmegaConf, which is slow on a large matrix and would read "${" in text.
-    parts = {name: v for name, v in own.items() if "'_target_'" in repr({name: v})}
-    partial = instantiate(parts, _partial_=True, _convert_="all")
-    plain = {name: value for name, value in own.items() if name not in parts}
-    return lambda **given: partial(**{k: v for k, v in given.items() if k in wanted} | plain)
+@lru_cache(maxsize=64)
+def _constructor(target: str, _version: type) -> Any:
+    """Hydra takes longer over this than a short trial takes to run."""
+    return instantiate({"_target_": target}, _partial_=True)
 
 
 def build(settings: Settings, group: str, **supplied: Any) -> Any:
-    return maker(settings, group)(**supplied)
+    """The part, given whichever of the `supplied` arguments it takes."""
+    own, factory = nested(within(settings, group)), factory_of(settings, group)
+    # Plain values go round OmegaConf, which is slow on a large matrix and would read "${" in text.
+    parts = {name: v for name, v in own.items() if "'_target_'" in repr({name: v})}
+    plain = {name: value for name, value in own.items() if name not in parts}
+    make = (
+        _constructor(own["_target_"], factory)
+        if isinstance(factory, type) and len(parts) == 1
+        else instantiate(parts, _partial_=True, _convert_="all")
+    )
+    wanted = signature(factory).parameters
+    return make(**{name: v for name, v in supplied.items() if name in wanted} | plain)
 
 
-def learner_arguments(settings: Settings, n_features: int, seed: int) -> dict[str, Any]:
+def build_learner(settings: Settings, n_features: int, seed: int) -> Any:
     shared = {name: settings[key] for name, key in SHARED.items() if key in settings}
-    return {"n_features": n_features, "gamma": settings["gamma"], "seed": seed, **shared}
+    return build(
+        settings, "learner", n_features=n_features, gamma=settings["gamma"], seed=seed, **shared
+    )
 
 
 def takes_seed(settings: Settings) -> bool:

@@ -1,7 +1,7 @@
 """Training learners on one seed's experience."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -64,7 +64,6 @@ class Lesson:
     def __init__(self, world: World, evaluations: int, seed: int) -> None:
         self.world, self._evaluations, self._seed = world, evaluations, seed
         self._kept: dict[int, list[Batch]] = {}
-        self._makers: dict[str, Callable[..., Any]] = {}
 
     @cached_property
     def steps(self) -> Transitions:
@@ -88,11 +87,7 @@ class Lesson:
             done = step
 
     def new_learner(self, config: Config) -> Any:
-        settings = config.settings
-        key = repr([item for item in settings.items() if item[0].startswith("learner.")])
-        if key not in self._makers or "learner" in config.source:  # its inner parts have state
-            self._makers[key] = parts.maker(settings, "learner")
-        return self._makers[key](**parts.learner_arguments(settings, config.n_features, self._seed))
+        return parts.build_learner(config.settings, config.n_features, self._seed)
 
     def trained(self, config: Config, until: int | None = None) -> Any:
         """The learner as a sweep judges it, at the last step or at the evaluation point `until`."""
