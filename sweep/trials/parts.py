@@ -3,6 +3,7 @@
 Bundled parts and users' own are treated alike.
 """
 
+import copy
 import inspect
 from annotationlib import Format
 from functools import lru_cache
@@ -56,7 +57,7 @@ def build(settings: Settings, group: str, **supplied: Any) -> Any:
     own, factory = nested(within(settings, group)), factory_of(settings, group)
     # Plain values go round OmegaConf, which is slow on a large matrix and would read "${" in text.
     parts = {name: v for name, v in own.items() if "'_target_'" in repr({name: v})}
-    plain = {name: value for name, value in own.items() if name not in parts}
+    plain = {name: copy.deepcopy(value) for name, value in own.items() if name not in parts}
     make = (
         _constructor(own["_target_"], factory)
         if isinstance(factory, type) and len(parts) == 1

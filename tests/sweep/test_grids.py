@@ -241,3 +241,9 @@ def test_annotations_may_name_what_only_a_type_checker_imports(grid, here):
     assert [config.n_features for config in plan.configs] == [300, 400]
     with pytest.raises(BadInput, match="a whole number"):
         grid("features: {_target_: typed.Tiles, count: 2.5}")
+
+
+def test_a_part_that_changes_its_argument_does_not_change_the_next_parts(grid):
+    settings = grid(f"{PAID}  label: [[1, 2]]").configs[0].settings
+    build(settings, "env").label.pop()
+    assert build(settings, "env").label == [1, 2]
