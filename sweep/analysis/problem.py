@@ -139,11 +139,6 @@ class Problem:
         """The best's setting, if there are others."""
         return str(self.configs.setting.iloc[0]) if self.configs.setting.nunique() > 1 else ""
 
-    @property
-    def comparable(self) -> pd.DataFrame:
-        """The configurations that differ from the best in their learner alone."""
-        return self.configs[self.configs.setting == self.configs.setting.iloc[0]]
-
     def best_of_each(self, metric: str = "") -> pd.DataFrame:
         """The `best_of_cells` that differ from the best in their learner alone."""
         best = self.best_of_cells(metric)

@@ -15,6 +15,7 @@ class Metric(NamedTuple):
     whole: bool = False
 
 
+BASELINES = {"mean": "the training mean", "stay": "staying put"}
 _COMPARED = {  # with baselines, on a recording
     "value_error": "value error",
     "transfer_error": "error on other rewards",
@@ -42,7 +43,7 @@ METRICS = {
     **{
         f"{error}_{baseline}": Metric(f"{label} of {meaning}")
         for error, label in _COMPARED.items()
-        for baseline, meaning in (("mean", "the training mean"), ("stay", "staying put"))
+        for baseline, meaning in BASELINES.items()
     },
 }
 ERRORS = tuple(name for name, metric in METRICS.items() if metric.error)

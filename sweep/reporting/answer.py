@@ -40,11 +40,8 @@ class Answer(Findings):
         return notes
 
     @cached_property
-    def _advice(self) -> list[Advice]:
-        return list(advice(self))
-
     def advice(self) -> list[Advice]:
-        return self._advice
+        return list(advice(self))
 
     def __str__(self) -> str:
         lines = []
@@ -53,7 +50,7 @@ class Answer(Findings):
             told = wording.headline(problem), *wording.warnings(problem), *details
             lines += [problem.title, *(f"  {line}" for line in told)]
         lines += self.caveats()
-        lines += [f"{advice.reason}\n  {advice.command}" for advice in self.advice()]
+        lines += [f"{advice.reason}\n  {advice.command}" for advice in self.advice]
         return "\n".join(lines)
 
     __repr__ = __str__

@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from sweep.analysis.problem import Problem
+from sweep.model.metrics import BASELINES
 from sweep.model.settings import SYMBOLS, short
 from sweep.reporting import prints, rendering, wording
 from sweep.reporting.answer import Answer
 from sweep.reporting.figures import Figure, Gallery
-from sweep.reporting.sheet import BASELINES, MOST_SERIES, Sheet
+from sweep.reporting.sheet import MOST_SERIES, Sheet
 
 _HERE = Path(__file__).parent
 _MOST_ROWS, _MOST_CELLS = 10_000, 520_000  # with overlay.py's limit, these keep it under 10 MB

@@ -13,12 +13,11 @@ import pandas as pd
 
 from sweep.analysis.findings import Findings
 from sweep.analysis.statistics import measured_columns
-from sweep.model.metrics import ERRORS, METRICS, is_curve
+from sweep.model.metrics import BASELINES, ERRORS, METRICS, is_curve
 from sweep.model.settings import PROBLEM_KEYS, SYMBOLS, describe, root, short, varying
 from sweep.reporting import wording
 
 MOST_SERIES = 12  # that colours and shapes can tell apart
-BASELINES = {"mean": "the training mean", "stay": "staying put"}
 _NOT_SHOWN = ("diverged_step", *(f"{error}_{name}" for error in ERRORS for name in BASELINES))
 
 

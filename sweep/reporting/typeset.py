@@ -8,10 +8,10 @@ import pandas as pd
 
 from sweep.analysis.findings import Findings
 from sweep.analysis.problem import Problem
-from sweep.model.metrics import ERRORS
+from sweep.model.metrics import BASELINES, ERRORS
 from sweep.model.settings import LEARNER_AXES, SYMBOLS, short
 from sweep.reporting import wording
-from sweep.reporting.sheet import BASELINES, Sheet, title_of
+from sweep.reporting.sheet import Sheet, title_of
 
 _LATEX = str.maketrans(
     {

@@ -9,11 +9,10 @@ import pandas as pd
 from sweep.analysis import pairing, ranks
 from sweep.analysis.limits import stability_limits
 from sweep.analysis.problem import DENSE, LEAST_SQUARES, Problem
-from sweep.model.metrics import METRICS
+from sweep.model.metrics import BASELINES, METRICS
 from sweep.support.console import counted
 
 _PURPOSES = {"value_error": "task reward", "transfer_error": "other rewards"}
-_BASELINES = {"mean": "the training mean", "stay": "staying put"}
 
 
 def number(value: float) -> str:
@@ -147,16 +146,16 @@ def _against_baselines(problem: Problem) -> Iterator[str]:
         trials = problem.trials[
             (problem.trials.config == best.name) & (problem.trials.outcome == "ok")
         ]
-        errors = trials[[metric, *(f"{metric}_{name}" for name in _BASELINES)]].T
+        errors = trials[[metric, *(f"{metric}_{name}" for name in BASELINES)]].T
         # A return begins with its own frame, so γ times the mean's error takes no learning.
         errors.iloc[1] *= best.gamma
         against = pairing.gaps(errors, metric).iloc[1:]
         beside = " and ".join(
-            f"{number(best[f'{metric}_{k}'])} for {v}" for k, v in _BASELINES.items()
+            f"{number(best[f'{metric}_{k}'])} for {v}" for k, v in BASELINES.items()
         )
         if (against.ratio <= 1.01).any():
             judgement = "Nothing beats the baselines"
-            if best[metric] < min(best[f"{metric}_{name}"] for name in _BASELINES):
+            if best[metric] < min(best[f"{metric}_{name}"] for name in BASELINES):
                 judgement += ", since γ times the mean's error takes no learning"
         else:
             judgement = (

@@ -16,10 +16,10 @@ import sr
 from sweep.model.plan import Plan
 from sweep.model.settings import TUNED, describe, varying
 from sweep.model.trial import Config
-from sweep.reporting.style import Plot, logarithmic, panels, series
 from sweep.studies.acting import TUNING_SEED, improve, q_learning, references, work
 from sweep.studies.drawing import over_seeds
 from sweep.studies.lab import Finding, Lab, Setting, settings_of
+from sweep.studies.style import Plot, logarithmic, panels, series
 from sweep.support.console import say
 from sweep.support.errors import BadInput
 from sweep.trials.parts import build

@@ -6,7 +6,7 @@ import pandas as pd
 
 from sr.arrays import Array
 from sweep.analysis.statistics import half_width
-from sweep.reporting.style import series
+from sweep.studies.style import series
 
 
 def over_seeds(rows: list[dict[str, Any]], keys: list[str], measure: str) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import pandas as pd
 from sweep.analysis.problem import DENSE, Problem
 from sweep.analysis.statistics import mean_curves
 from sweep.model.metrics import METRICS
-from sweep.reporting.style import DENSE_STYLE, Plot, logarithmic, panels, series
+from sweep.studies.style import DENSE_STYLE, Plot, logarithmic, panels, series
 
 ERROR_NAMES = {
     "value_error": "value error (RMS)",

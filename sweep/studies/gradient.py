@@ -8,9 +8,9 @@ import sr
 from sr.sampling import observe
 from sweep.model.plan import Plan
 from sweep.model.trial import Config
-from sweep.reporting.style import Plot, panels, series
 from sweep.studies.drawing import draw_bars, over_seeds
 from sweep.studies.lab import Finding, Lab, settings_of
+from sweep.studies.style import Plot, panels, series
 from sweep.support.errors import BadInput
 from sweep.trials.parts import build
 from sweep.trials.worlds import Simulation

@@ -16,9 +16,9 @@ from scipy.ndimage import distance_transform_edt
 
 import sr
 from sr.arrays import Array
-from sweep.reporting.style import Plot, panels
 from sweep.studies.arena import Arena, Source, require_arenas, sources
 from sweep.studies.lab import Finding, Lab, settings_of
+from sweep.studies.style import Plot, panels
 
 check = require_arenas
 _COUNT = 16

@@ -11,13 +11,13 @@ from sweep.model.plan import Plan
 from sweep.model.scope import Scope
 from sweep.model.settings import describe, root, varying
 from sweep.model.trial import Config, Trial, problem_titles
-from sweep.reporting import style
 from sweep.reporting.answer import Answer
 from sweep.reporting.progress import Meter
 from sweep.reporting.tables import write_table
 from sweep.search.strategy import full_grid
 from sweep.service.loop import follow, most_trials, reuse_note
 from sweep.service.session import Session, session_for
+from sweep.studies import style
 from sweep.studies.catalogue import module_name
 from sweep.support.console import say
 from sweep.support.errors import ServiceError

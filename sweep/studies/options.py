@@ -12,9 +12,9 @@ import sr
 from sr.arrays import Array, States
 from sr.features import UnitCube
 from sweep.model.settings import Settings
-from sweep.reporting.style import Plot, panels
 from sweep.studies.drawing import draw_agreement, draw_bars, over_seeds
 from sweep.studies.lab import Finding, Lab, settings_of
+from sweep.studies.style import Plot, panels
 from sweep.trials.training import Lesson
 from sweep.trials.worlds import Simulation
 

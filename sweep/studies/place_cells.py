@@ -16,9 +16,9 @@ from scipy.sparse.csgraph import shortest_path
 import sr
 from sr.arrays import Array
 from sr.spectral import times
-from sweep.reporting.style import Plot, panels, series
 from sweep.studies.arena import Arena, require_arenas, sources
 from sweep.studies.lab import Finding, Lab, settings_of
+from sweep.studies.style import Plot, panels, series
 
 check = require_arenas
 _PLACES = ((0.43, 0.5), (0.57, 0.28), (0.8, 0.8))  # as shares of the width and height

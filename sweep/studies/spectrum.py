@@ -13,9 +13,9 @@ from scipy import sparse
 
 import sr
 from sr.arrays import Array, Matrix
-from sweep.reporting.style import Plot, logarithmic, panels, series
 from sweep.studies.arena import sources
 from sweep.studies.lab import Finding, Lab, Setting, settings_of
+from sweep.studies.style import Plot, logarithmic, panels, series
 from sweep.trials.worlds import Simulation
 
 

@@ -9,10 +9,10 @@ from sr.arrays import Array
 from sweep.model.plan import Kit, Plan
 from sweep.model.trial import Config, Trial
 from sweep.reporting.curves import read_curves
-from sweep.reporting.style import Plot, logarithmic, panels, series
 from sweep.studies.drawing import draw_bars
 from sweep.studies.error_plots import draw_curves
 from sweep.studies.lab import Finding, Lab
+from sweep.studies.style import Plot, logarithmic, panels, series
 from sweep.support.errors import BadInput
 from sweep.trials.running import lesson_of
 

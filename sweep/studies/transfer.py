@@ -13,9 +13,9 @@ import sr
 from sr.arrays import Array
 from sr.truth import Truth
 from sweep.model.settings import Settings
-from sweep.reporting.style import Plot, panels
 from sweep.studies.drawing import draw_agreement, draw_bars, over_seeds
 from sweep.studies.lab import Finding, Lab, settings_of
+from sweep.studies.style import Plot, panels
 from sweep.trials.training import Lesson
 
 _RELEARNED = {"TD on all the experience": 1.0, "TD on a tenth of it": 0.1}

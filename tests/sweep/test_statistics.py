@@ -150,14 +150,14 @@ def test_findings_for_one_of_several_settings_name_it():
 
 def test_an_answer_from_all_sweeps_suggests_no_one_sweeps_command():
     answer = answer_of(plan_of("alpha=0.01,0.03"), lambda s, seed: 2 - s["alpha"])
-    edge, _ = replace(answer, scope=replace(answer.scope, seeds=[])).advice()
+    edge, _ = replace(answer, scope=replace(answer.scope, seeds=[])).advice
     assert edge.command == "# in its own sweep, add alpha=0.09,0.27"
 
 
 @pytest.mark.parametrize(("best", "added"), [(0.01, [0.001, 0.0032]), (0.1, []), (0.3, [0.9, 2.7])])
 def test_the_advice_extends_the_grid(best, added):
     plan = plan_of("rank=4", "α=0.01,0.1,0.3")
-    *edge, baselines = answer_of(plan, lambda s, seed: 1 + abs(s["alpha"] - best)).advice()
+    *edge, baselines = answer_of(plan, lambda s, seed: 1 + abs(s["alpha"] - best)).advice
     extended = [plan_of(*shlex.split(advice.command)[3:]).axes["alpha"] for advice in edge]
     assert extended == ([sorted([0.01, 0.1, 0.3, *added])] if added else [])
     learners = plan_of(*shlex.split(baselines.command)[3:]).axes["learner"]
@@ -183,7 +183,7 @@ def test_advice_looks_at_lambda_and_in_the_gap_below_divergence():
     def error(settings, _):
         return None if settings["alpha"] == 0.3 else 2 - settings["alpha"] - settings["lambda"]
 
-    edge, _ = answer_of(plan, error).advice()
+    edge, _ = answer_of(plan, error).advice
     assert edge.command.endswith("alpha=0.003,0.03,0.065,0.14,0.3 lambda=0,0.5,0.75,1")
 
 

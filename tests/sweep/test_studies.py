@@ -6,9 +6,8 @@ import pytest
 
 import sr
 from sweep.model.bundled import bundled
-from sweep.reporting import style
 from sweep.service.session import Session
-from sweep.studies import catalogue
+from sweep.studies import catalogue, style
 from sweep.studies.acting import Goals
 from sweep.studies.arena import Arena
 from sweep.studies.lab import conduct

@@ -1,4 +1,4 @@
-"""What the report's and the studies' figures share."""
+"""The look of the studies' figures."""
 
 from collections.abc import Iterable
 from pathlib import Path
