@@ -24,9 +24,13 @@ def with_interval(mean: float, half: float) -> str:
     if not half > 1e-9 * abs(mean):
         return number(mean) + (" ± 0" if half >= 0 else "")
     places = 1 - math.floor(math.log10(float(f"{half:.2g}")))
-    if not -5 < places < 7:
-        power = math.floor(math.log10(max(abs(mean), half)))
-        return f"({with_interval(mean / 10**power, half / 10**power)})e{power}"
+    power = math.floor(math.log10(max(abs(mean), half)))
+    if -5 < places < 7 or abs(power) < 3:
+        return _to_places(mean, half, places)
+    return f"({_to_places(mean / 10**power, half / 10**power, places + power)})e{power}"
+
+
+def _to_places(mean: float, half: float, places: int) -> str:
     return " ± ".join(f"{round(x, places):,.{max(places, 0)}f}" for x in (mean, half))
 
 

@@ -125,6 +125,13 @@ def test_digits_match_the_interval(mean, half, text):
     assert with_interval(mean, half) == text
 
 
+def test_any_interval_reads_back_as_its_numbers():
+    for mean, share in 10 ** np.random.default_rng(0).uniform([-12, -8.9], [12, 2], (2_000, 2)):
+        pair, _, power = with_interval(mean, share * mean).replace(",", "").partition(")e")
+        shown = [float(x) * 10 ** int(power or 0) for x in pair.lstrip("(").split("±")]
+        assert shown == pytest.approx([mean, share * mean], abs=0.051 * share * mean)
+
+
 def test_the_smallest_rank_is_found_at_its_own_best_alpha_for_each_reward():
     def error(settings, seed):
         rank = settings.get("rank", np.inf)
