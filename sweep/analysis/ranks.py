@@ -37,6 +37,15 @@ def claims(problem: Problem) -> dict[str, Claim]:
     return {m: _claim(problem, m, row.name) for m, row in dense.items() if row is not None}
 
 
+def dense_has_not_learned(problem: Problem) -> bool:
+    """Then any rank is enough. Predicting zero scores 1 on these two metrics."""
+    for metric in ("sr_error", "transfer_error"):
+        dense = problem.baseline(DENSE, metric)
+        if dense is None or dense[metric] * (1 + problem.tolerance) < 1:
+            return False
+    return True
+
+
 def _listed_ranks(problem: Problem, metric: str) -> pd.DataFrame:
     """A rank that was searched for is the best one, and says nothing of smaller ones."""
     rows = problem.best_of_each(metric).dropna(subset="rank")

@@ -117,6 +117,12 @@ def details(problem: Problem, most: int = 2) -> Iterator[str]:
 def _smallest_rank(problem: Problem, where: str) -> Iterator[str]:
     if not (claims := ranks.claims(problem)):
         return
+    if ranks.dense_has_not_learned(problem):
+        yield (
+            f"Smallest rank{where}: undecided. Predicting zero is within {100 * problem.tolerance:g}% "
+            "of dense too, so give it more steps or a larger α."
+        )
+        return
     short, long = [], []
     for metric, (enough, undecided, _) in claims.items():
         purpose = _PURPOSES.get(metric, METRICS[metric].label)

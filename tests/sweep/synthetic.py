@@ -19,7 +19,9 @@ def entry_of(trial, error):
         error if isinstance(error, tuple) else (100.0 if error is None else error,) * 2
     )
     finals = {"value_error": value, "value_error_auc": 2 * value, "transfer_error": transfer}
-    return Entry(trial, "diverged" if error is None else "ok", finals | {"sr_error": transfer})
+    return Entry(
+        trial, "diverged" if error is None else "ok", finals | {"sr_error": transfer / 100}
+    )
 
 
 def played(rounds, results, error, scope=None):

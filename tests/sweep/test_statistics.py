@@ -132,6 +132,11 @@ def test_any_interval_reads_back_as_its_numbers():
         assert shown == pytest.approx([mean, share * mean], abs=0.051 * share * mean)
 
 
+def test_no_rank_is_called_enough_where_dense_has_learned_nothing():
+    text = str(answer_of(plan_of("learner=deferred,dense", "rank=1,8"), lambda s, seed: 99.0))
+    assert "Smallest rank: undecided. Predicting zero" in text and "Against dense" not in text
+
+
 def test_the_smallest_rank_is_found_at_its_own_best_alpha_for_each_reward():
     def error(settings, seed):
         rank = settings.get("rank", np.inf)
