@@ -47,8 +47,15 @@ def best_table(findings: Findings) -> pd.DataFrame:
                     line |= {title_of(name): _number(best[name]) for name in beside}
                 elif key in _COSTS:
                     line[title_of(key)] = _number(best[key])
+            if any(len(other.confirmations) for other in sheet.problems):
+                line[f"{title_of(problem.select)} on fresh seeds"] = _fresh(problem, best.name)
             lines.append(line | {"verdict": best.verdict})
-    return pd.DataFrame(lines)
+    return pd.DataFrame(lines).fillna("")
+
+
+def _fresh(problem: Problem, config: str) -> str:
+    checked = problem.confirmations
+    return wording.estimate(checked.loc[config], problem.select) if config in checked.index else ""
 
 
 def _best_rows(problem: Problem) -> Iterator[Any]:

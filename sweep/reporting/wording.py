@@ -12,6 +12,7 @@ from sweep.analysis.problem import DENSE, LEAST_SQUARES, Problem
 from sweep.model.metrics import BASELINES, METRICS
 from sweep.support.console import counted
 
+_FAR = 3  # times the error that a configuration won with, which luck seldom explains
 _PURPOSES = {"value_error": "task reward", "transfer_error": "other rewards"}
 
 
@@ -65,6 +66,10 @@ def warnings(problem: Problem) -> Iterator[str]:
     """What must be read with the headline, however brief the answer."""
     if problem.confirmation is not None and problem.confirmation.diverged:
         yield "Warning: it diverged on a fresh seed, so it is not safe. Prefer a smaller α."
+    elif problem.confirmation is not None:
+        own, fresh = problem.winner[problem.select], problem.confirmation[problem.select]
+        if fresh > max(_FAR * own, problem.winner[f"{problem.select}_high"]):
+            yield f"Warning: its error is {fresh / own:,.0f} times as high on fresh seeds."
     if problem.winner is not None:
         yield from _against_baselines(problem)
         rows = problem.contenders

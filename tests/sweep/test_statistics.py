@@ -10,6 +10,7 @@ from scipy import stats
 
 from sweep.analysis.statistics import summarise
 from sweep.model.trial import FIRST_FRESH_SEED, Trial
+from sweep.reporting.typeset import best_table
 from sweep.reporting.wording import with_interval
 from tests.sweep.helpers import plan_of
 from tests.sweep.synthetic import FAILED, answer_of
@@ -59,6 +60,15 @@ def test_confirmation_removes_the_winners_bias():
     assert len(problems) == 40
     assert np.mean([problem.winner.value_error for problem in problems]) < 9.4
     assert np.mean([p.confirmation.value_error for p in problems]) == pytest.approx(10, abs=0.2)
+
+
+def test_a_winner_that_fails_on_fresh_seeds_is_flagged_and_so_is_its_row():
+    def error(settings, seed):
+        return settings["rank"] * (40 if seed >= FIRST_FRESH_SEED else 1)
+
+    answer = answer_of(plan_of("rank=1,2"), error)
+    assert "Warning: its error is 40 times as high on fresh seeds." in str(answer)
+    assert list(best_table(answer)["value error on fresh seeds"]) == ["40.0 ± 0", ""]
 
 
 def test_a_diverged_seed_ranks_a_configuration_last():
