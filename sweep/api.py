@@ -148,7 +148,7 @@ def sweeps(output: Folder = "results", **where: Any) -> pd.DataFrame:
 
 
 def replay(trial: Any) -> Any:
-    """Run a row of `run` or `load` again in this process, and return its learner."""
+    """Run a row of `run`, `load` or an export again in this process, and return its learner."""
     from sweep.service.replay import replay
 
     return replay(trial)

@@ -1,26 +1,26 @@
 """`sweep.replay`: a stored trial again, in this process."""
 
+import shlex
 from typing import Any
 
 import pandas as pd
 
 from sweep.config.plan import make_plan
 from sweep.config.request import parse
-from sweep.model.trial import Config, Trial
 from sweep.support.errors import BadInput
+from sweep.support.shell import command
 from sweep.trials.running import lesson_of
 from sweep.trials.sources import Snapshot
 from sweep.trials.threads import one_thread
 
 
 def replay(row: Any) -> Any:
-    stored = Trial(Config.from_json(row["description"]), int(row["seed"]))
-    request = parse([*stored.config.arguments, f"seed={stored.seed}"])
+    request = parse(shlex.split(row["command"].removeprefix(command([]))))
     request.catalogue.code.path += getattr(row, "attrs", {}).get("folders", [])
     plan = make_plan(request)
-    if [trial.id for trial in plan.trials] != [stored.id]:
+    if [trial.id for trial in plan.trials] != [row["trial_id"]]:
         raise BadInput("this trial is stale: the code or the data has changed since it ran.")
-    last = row.get("diverged_step")
+    (stored,), last = plan.trials, row.get("diverged_step")
     with Snapshot(sources=plan.kit.sources), one_thread():
         return lesson_of(stored, plan.kit).trained(
             stored.config, None if pd.isna(last) else int(last)

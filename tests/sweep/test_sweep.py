@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import sweep
+from sweep.service.export import export_trials
 from sweep.trials.worlds import world_of
 from tests.sweep.helpers import ROOT, SMALL, assert_whole, plan_of, query, stored, swept
 
@@ -110,6 +111,8 @@ def test_a_replayed_learner_has_its_trials_error(here):
     plan = plan_of(*SMALL, "seeds=1")
     errors = world_of(plan.trials[0], plan.kit).truth().errors(sweep.replay(row))
     assert errors["value_error"] == pytest.approx(row.value_error)
+    export_trials(plan.options, here / "trials.csv", curves=False, confirmations=False)
+    assert sweep.replay(pd.read_csv(here / "trials.csv").iloc[0]).steps == 299
 
 
 @pytest.mark.parametrize("command", [["ui"], ["report"], ["export", "x.csv"]])
