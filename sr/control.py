@@ -1,6 +1,6 @@
 """Acting on SRs of state-action pairs: Q(s, a) = φ(s, a)ᵀΘR."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,8 @@ class StateAction:
         chances, phi = np.asarray(probabilities, dtype=np.float64), self.features(states)
         if chances.shape != (shape := (phi.shape[0], self.n_actions)):
             raise ValueError(f"probabilities has shape {chances.shape}; expected {shape}")
+        if not ((chances >= 0).all() and np.allclose(chances.sum(axis=1), 1)):
+            raise ValueError("each row of probabilities must be non-negative and sum to 1")
         if sparse.issparse(phi):
             return sparse.hstack([sparse.diags_array(p) @ phi for p in chances.T], "csr")
         return (chances[:, :, None] * phi[:, None, :]).reshape(len(phi), self.n_features)
@@ -59,8 +61,8 @@ class GPI:
             raise ValueError(
                 f"rewards has shape {weights.shape}; expected ({features.n_features},)"
             )
-        if not len(learners):
-            raise ValueError("GPI needs at least one learner")
+        if not isinstance(learners, Sized) or not len(learners) or getattr(learners, "ndim", 3) < 3:
+            raise ValueError("GPI needs a list of at least one learner or matrix")
         products = np.array([times(learner, weights) for learner in learners])
         if not np.isfinite(products).all():
             raise ValueError("the rewards, or a learner that has overflowed, give NaN or infinity")

@@ -12,7 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
+from sr import checks
 from sr.arrays import Array, Matrix
+from sr.features import as_indices
 from sr.protocols import has_factors
 
 
@@ -69,7 +71,8 @@ def _lengths(part: Any, depth: int) -> set[int]:
 
 def place_fields(source: Any, phi: Matrix, cells: ArrayLike) -> Array:
     """How strongly each state predicts the features `cells`: (states, cells)."""
-    picks = (np.arange(phi.shape[1])[:, None] == np.atleast_1d(cells)).astype(np.float64)
+    chosen = as_indices("cell", np.atleast_1d(cells), phi.shape[1])
+    picks = (np.arange(phi.shape[1])[:, None] == chosen).astype(np.float64)
     if isinstance(source, np.ndarray):
         return np.asarray(phi @ (source @ picks))
     return np.asarray(source.values(phi, picks))
@@ -97,7 +100,7 @@ def eigenvectors(
         vectors = left @ vectors
     else:
         values, vectors = np.linalg.eig(matrix(source, n_features))
-    top = np.lexsort((-values.imag, -values.real, -abs(values)))[:count]
+    top = np.lexsort((-values.imag, -values.real, -abs(values)))[: checks.count("count", count)]
     values, vectors = values[top], vectors[:, top]
     peaks = vectors[abs(vectors).argmax(axis=0), np.arange(len(top))]
     scales = np.linalg.norm(vectors, axis=0) * np.sign(peaks)
@@ -108,4 +111,4 @@ def eigenvectors(
 def rank_for_energy(values: Array, share: float) -> int:
     """The fewest singular `values`, largest first, whose squares hold `share` of the total."""
     energy = np.cumsum(np.square(values))
-    return int(energy.searchsorted(share * energy[-1])) + 1
+    return int(energy.searchsorted(checks.fraction("share", share) * energy[-1])) + 1

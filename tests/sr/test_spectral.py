@@ -68,3 +68,17 @@ def test_a_learner_that_hides_its_size_can_be_given_it():
     with pytest.raises(ValueError, match="give n_features"):
         sr.matrix(Hidden())
     np.testing.assert_allclose(sr.matrix(Hidden(), n_features=5), RING)
+
+
+def test_arguments_that_cannot_be_meant_are_refused():
+    pairs = sr.StateAction(sr.OneHot(sr.Tabular(np.eye(5))), 1)
+    for call, complaint in [
+        (lambda: sr.place_fields(RING, np.eye(5), [-1, 9]), "cell -1"),
+        (lambda: sr.eigenvectors(RING, -1), "count=-1"),
+        (lambda: sr.rank_for_energy(np.ones(5), 90), "share=90"),
+        (lambda: sr.GPI(RING, pairs, np.ones(5)), "a list"),
+        (lambda: sr.GPI(Bare(), pairs, np.ones(5)), "a list"),
+        (lambda: pairs.expected(np.arange(1), [[5.0]]), "sum to 1"),
+    ]:
+        with pytest.raises(ValueError, match=complaint):
+            call()
