@@ -38,9 +38,10 @@ def drawn(monkeypatch):
     """The figures that are drawn from now on. They are left blank, for speed."""
     names = []
 
-    def save(spec, data, slots, path):
-        names.append(path.name)
-        Path(f"{path}.pdf").touch()
+    def save(charts):
+        for path in charts:
+            names.append(path.name)
+            Path(f"{path}.pdf").touch()
 
     monkeypatch.setattr(rendering, "save", save)
     return names
