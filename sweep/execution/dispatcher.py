@@ -50,7 +50,7 @@ class Dispatcher:
 
     def __init__(self, options: Options, kit: Kit) -> None:
         self._options, self._kit = options, kit
-        self._shelf, self._pace = Shelf(options.output), Pace()
+        self._shelf, self._pace = Shelf(options, kit), Pace()
         self._jobs: dict[Any, _Job] = {}
         self._truths: dict[str, Any] = {}  # None while it is being computed
         self._deaths: Counter[object] = Counter()
@@ -113,7 +113,7 @@ class Dispatcher:
                 job = _Job(group, False, max(cost.memory(trial.config) for trial in group))
                 inputs = group, self._truths[ready[0]], self._sent_kit[1], job.key
                 self._send(_trial_task, job, *inputs, self._options.timeout)
-                if ready[0] not in self._backlog.queues and ready[0] in self._shelf:
+                if ready[0] not in self._backlog.queues and group[0] in self._shelf:
                     del self._truths[ready[0]]
             else:
                 return
@@ -127,7 +127,7 @@ class Dispatcher:
             self._warming = [_warm_up_task.remote(kinds) for _ in range(idle)]
 
     def _fetch_truth(self, trial: Trial) -> None:
-        arrays = self._shelf.get(trial.truth_id)
+        arrays = self._shelf.get(trial)
         self._truths[trial.truth_id] = arrays and ray.put(arrays)
         if arrays is None:
             job = _Job([trial], True, self._kit.truth_bytes[trial.config.world_id])
@@ -152,7 +152,7 @@ class Dispatcher:
             reason = f"{error}\n{type(error).__name__}: {how} on all {_TRIES} tries"
             return self._lose(job, reason, died=True)
         if job.is_truth:
-            self._shelf.put(job.trials[0].truth_id, returned)
+            self._shelf.put(job.trials[0], returned)
             self._truths[job.trials[0].truth_id] = ray.put(returned)  # ours outlives any node
             return []
         self._pace.learn(job.trials, returned.seconds)

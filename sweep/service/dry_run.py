@@ -74,8 +74,8 @@ def _estimate(plan: Plan, missing: list[Trial], pace: dict[tuple[str, str], floa
     workers = plan.options.workers or machine.cores()
     if not plan.options.ray_address:
         workers = min(workers, machine.cores())
-    shelf = Shelf(plan.options.output)
-    needing = [t for key, t in {t.truth_id: t for t in missing}.items() if key not in shelf]
+    shelf = Shelf(plan.options, plan.kit)
+    needing = [t for t in {t.truth_id: t for t in missing}.values() if t not in shelf]
     truths = _truth_seconds(plan, needing)
     trials = [cost.seconds(config) * pace.get(_kind(config), 1.0) for config, _ in missing]
     lessons = {(config.lesson_id, seed): config for config, seed in missing}.values()

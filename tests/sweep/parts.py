@@ -117,3 +117,19 @@ class Buffered(RandomFeatures):
             else np.empty((len(states), 12))
         )
         return np.cos(states @ self.mixing, out=self.out)
+
+
+class Tolled(sr.MountainCar):
+    def __init__(self, path: str):
+        super().__init__()
+        self.toll = float(Path(path).read_text())
+
+    def step(self, states, actions, rng=None):
+        after, rewards, ended = super().step(states, actions, rng)
+        return after, self.toll * rewards, ended
+
+
+class SlowTiles(sr.TileCoding):
+    def __call__(self, states):
+        time.sleep(1.0 * (len(states) == 77))
+        return super().__call__(states)

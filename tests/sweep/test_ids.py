@@ -120,3 +120,13 @@ def test_a_gymnasium_module_is_hashed_and_reaches_workers_that_cannot_see_it(her
 def test_a_world_that_differs_between_processes_fails_its_trials(here, capsys):
     answer = swept("features=tests.sweep.parts.FeaturesOfTheProcess", "steps=100", "seeds=2")
     assert answer.failed == 2 and "would not share one world" in capsys.readouterr().out
+
+
+def test_a_kept_truth_does_not_judge_a_world_whose_file_has_changed(here):
+    words = *SMALL, "env=tests.sweep.parts.Tolled", f"env.path={here / 'toll'}", "seeds=1"
+    errors = []
+    for toll in ("1", "10"):
+        (here / "toll").write_text(toll)
+        (here / "results/mlflow.db").unlink(missing_ok=True)
+        errors.append(swept(*words).trials.value_error[0])
+    assert errors[1] == pytest.approx(10 * errors[0])
