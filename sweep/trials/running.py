@@ -40,9 +40,10 @@ def run_trials(
         compile_for(config.settings)
     results: list[Result] = []
     for _, sharing in itertools.groupby(trials, lambda trial: (trial.config.lesson_id, trial.seed)):
-        listed = list(sharing)
-        lesson = lesson_of(listed[0], kit)
-        for bundle in _bundles(listed, alone=timeout is not None):
+        lesson = None
+        for bundle in _bundles(list(sharing), alone=timeout is not None):
+            if lesson is None or timeout is not None:  # on the clock, none gets a head start
+                lesson = lesson_of(bundle[0], kit)
             begin(bundle[0])
             started = time.monotonic()
             results += _safely(bundle, lesson, truth)

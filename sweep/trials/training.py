@@ -6,9 +6,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from sr.arrays import Flags, Matrix
 from sr.learners.base import BlockLearner
+from sr.learners.inputs import Multiplier
 from sr.learners.low_rank import LowRankSR
 from sr.learners.together import learn_together, warm_up
 from sr.sampling import Transitions
@@ -51,7 +53,8 @@ def at_rank(learner: Any) -> Any:
 
 
 def compile_for(settings: Settings) -> None:
-    """Keep the compilation of a bundled learner, or of a user's subclass of one, off the clock."""
+    """Keep compilation off the clock: that of the evaluation, and of a learner built on ours."""
+    Multiplier(sparse.eye_array(2, format="csr")) @ np.eye(2)
     for kind in getattr(parts.factory_of(settings, "learner"), "__mro__", ()):
         if issubclass(kind, BlockLearner) and kind.__module__.startswith("sr."):
             return None if kind.__abstractmethods__ else warm_up(kind)

@@ -131,5 +131,5 @@ class Tolled(sr.MountainCar):
 
 class SlowTiles(sr.TileCoding):
     def __call__(self, states):
-        time.sleep(1.0 * (len(states) == 77))
+        time.sleep(0.5 * (len(states) == 77))
         return super().__call__(states)

@@ -12,6 +12,8 @@ from sweep.service.dry_run import preview
 from sweep.support import machine
 from sweep.support.errors import BadInput
 from sweep.trials import cost
+from sweep.trials.running import run_trials
+from sweep.trials.worlds import world_of
 from tests.sweep.helpers import SMALL, plan_of, swept, until
 
 STUCK = [*SMALL, "learner=tests.sweep.parts.Stuck", "alpha=0.01,0.02,0.03", "seeds=1"]
@@ -21,6 +23,13 @@ def test_a_timeout_fails_the_stuck_trial_alone(here, capsys):
     trials = swept(*STUCK, "timeout=3").trials
     assert list(trials.outcome) == ["ok", "failed", "ok"]
     assert re.search(r"Failed: .*α=0.02.*timeout=3", capsys.readouterr().out)
+
+
+def test_a_timeout_does_not_depend_on_a_trials_place_in_its_group():
+    slow = "features=tests.sweep.parts.SlowTiles", "steps=77", "evaluations=1", "alpha=0.01,0.02"
+    plan = plan_of(*SMALL, *slow, "seeds=1")
+    results = run_trials(plan.trials, world_of(plan.trials[0], plan.kit).truth(), plan.kit, 0.9)
+    assert [result.outcome for result in results] == ["failed", "failed"]
 
 
 @pytest.mark.slow
