@@ -20,6 +20,7 @@ class Evidence(NamedTuple):
     high: float
     seeds: int
     fresh: int  # how many of the seeds
+    diverged: bool = False  # on a fresh seed, which a smaller α might not
 
 
 class Claim(NamedTuple):
@@ -70,6 +71,7 @@ def _claim(problem: Problem, metric: str, dense: str) -> Claim:
         if found.high <= limit or len(undecided) < _MOST_CHECKED:
             checked += pair
         if pair[0] in unsafe:
+            undecided.append(found._replace(diverged=True))
             continue
         # Both were picked on the sweep's own seeds, so fresh ones have the last word if they can.
         found = evidence(rank, fresh, pair)

@@ -146,6 +146,8 @@ def _evidence(found: ranks.Evidence) -> str:
     gap, low, high = (f"{math.expm1(min(x, 20)):+z.0%}" for x in (found.gap, found.low, found.high))
     seeds = counted(found.seeds, "fresh seed" if found.fresh == found.seeds else "seed")
     mixed = f", {found.fresh} fresh" * (0 < found.fresh < found.seeds)
+    if found.diverged:
+        return f"rank {found.rank} diverged on a fresh seed"
     if not found.seeds:
         return f"rank {found.rank} shares no seed with it"
     return f"rank {found.rank} is {gap} ({f'{low} to {high}, ' * (found.seeds > 1)}{seeds}{mixed})"

@@ -227,6 +227,7 @@ def test_the_stability_limit_is_given_for_each_lambda_and_any_axis_that_moves_it
         ({8: 1.01, 16: 1.0}, {}, "8"),
         ({8: 1.01, 16: 1.0}, {8: 1.5}, "16"),  # it owed its place to the sweep's own seeds
         ({8: 1.01, 16: 1.0}, {8: None}, "16"),
+        ({8: 1.01, 16: 2.0}, {8: None}, "undecided"),
         ({8: 2.0, 16: 1.1}, {}, "undecided"),
         ({8: 2.0, 16: 1.5}, {}, "none"),
     ],
