@@ -32,9 +32,7 @@ def hints(problem: Problem) -> Iterator[Hint]:
             continue
         row = best.loc[cell]
         searched = {key: ends for name in rows.index for key, ends in problem.drawn(name).items()}
-        for key, ends in searched.items():
-            if key in TUNED or (root(key) == "learner" and isinstance(ends[0], float)):
-                yield from [Hint(BOUND, key, cell, [])] * _near_end(key, row[key], rows[key], ends)
+        yield from _about_search(cell, row, rows, searched)
         lives = rows.get("half_life", pd.Series())
         if lives.nunique() > 1 and "half_life" not in searched:
             if row.half_life == lives.min():
@@ -51,6 +49,20 @@ def hints(problem: Problem) -> Iterator[Hint]:
                 yield Hint(EDGE, "lambda", cell, [round((1 + lambdas[-1]) / 2, 4), 1.0])
             elif row["lambda"] == lambdas[0] > 0:
                 yield Hint(EDGE, "lambda", cell, [0.0, round(lambdas[0] / 2, 4)])
+
+
+def _about_search(
+    cell: str, best: Any, rows: pd.DataFrame, searched: dict[str, list[float]]
+) -> Iterator[Hint]:
+    """Only draws with the best's listed values say what lies beside it."""
+    for key in rows.columns.intersection(TUNED).difference(list(searched)):
+        rows = rows[rows[key].isna() if pd.isna(best[key]) else rows[key] == best[key]]
+    for key, ends in searched.items():
+        if key in TUNED or (root(key) == "learner" and isinstance(ends[0], float)):
+            yield from [Hint(BOUND, key, cell, [])] * _near_end(key, best[key], rows[key], ends)
+    for above in rows[rows.alpha > best.alpha].nsmallest(1, "alpha").itertuples():
+        if "alpha" in searched and above.diverged and above.alpha > 2 * best.alpha:
+            yield Hint(GAP, "alpha", cell, [])
 
 
 def _near_end(key: str, best: float, tried: pd.Series, ends: list[float]) -> bool:

@@ -53,7 +53,7 @@ def advice(findings: Findings) -> Iterator[Advice]:
 def _trying(findings: Findings, hints: list[edges.Hint]) -> str:
     """One command, unless the cells have different values of α or λ, which it would mix up."""
     if not (hints := [hint for hint in hints if hint.values]):
-        return "# widen the interval, or raise the budget"
+        return "# move the interval, or raise the budget"
     configs = findings.configs
     by_cell = configs.groupby(["problem", "cell"])
     alike = all(

@@ -166,3 +166,11 @@ def test_a_failed_seed_does_not_put_the_best_out_of_a_race():
 
     text = str(answer_of(plan_of("search=race", "alpha=0.001,0.003,0.01,0.03"), error))
     assert "α=0.03, value error" in text and "over 4 seeds (1 more failed)" in text
+
+
+def test_a_sampler_that_leaves_a_gap_below_divergence_says_so():
+    plan = plan_of("search=random", "budget=5", "alpha=tag(log,interval(1e-6,1))", "seeds=1")
+    tried = sorted(answer_of(plan, lambda s, seed: 1.0).configs.alpha)
+    low, _ = max(itertools.pairwise(tried), key=lambda pair: pair[1] / pair[0])
+    answer = answer_of(plan, lambda s, seed: None if s["alpha"] > low else 2 - s["alpha"])
+    assert "A better α may lie in the gap below divergence for deferred rank=32." in str(answer)
