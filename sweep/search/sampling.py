@@ -15,6 +15,7 @@ from sweep.model.trial import Config, Trial
 from sweep.search.cells import spaces_by_cell
 from sweep.search.race import FAILED, log_error, race_among
 from sweep.search.strategy import Round
+from sweep.support.errors import BadInput
 
 _AT_RANDOM, _BATCH = 12, 4  # proposals in the first round and in later ones, whatever the cores
 _TRIES = 20  # for each proposal, in a space with few distinct points
@@ -80,7 +81,12 @@ class _Cell:
             if len(self.configs) >= min(before + size, budget):
                 break
             trial = self._study.ask()
-            self._asked.append((trial, config := self._draw(trial)))
+            try:
+                config = self._draw(trial)
+            except BadInput:  # values that do not go together, as a rank above the features
+                self._study.tell(trial, math.inf)
+                continue
+            self._asked.append((trial, config))
             self.configs.setdefault(config.id, config)
         return list(self.configs.values())[before:]
 

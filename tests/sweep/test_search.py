@@ -174,3 +174,10 @@ def test_a_sampler_that_leaves_a_gap_below_divergence_says_so():
     low, _ = max(itertools.pairwise(tried), key=lambda pair: pair[1] / pair[0])
     answer = answer_of(plan, lambda s, seed: None if s["alpha"] > low else 2 - s["alpha"])
     assert "A better α may lie in the gap below divergence for deferred rank=32." in str(answer)
+
+
+@pytest.mark.parametrize("search", ["random", "tpe"])
+def test_a_draw_that_cannot_run_is_passed_over(search):
+    space = "rank=int(interval(4,32))", "features.tiles=int(interval(2,6))", "features.tilings=1"
+    configs = answer_of(plan_of(f"search={search}", "budget=20", *space), ridge).configs
+    assert len(configs) == 20 and (configs["rank"] <= configs.n_features).all()
