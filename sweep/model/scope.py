@@ -31,10 +31,8 @@ class Scope:
         searched = {key: ends for space in plan.spaces for key, ends in space.searched.items()}
         configs = [config.id for config in plan.configs]
         work = sorted(c.id for c in plan.examples), plan.seeds, options.select, options.search
-        name = (
-            options.name
-            or f"{options.search}-{digest(*work, bool(plan.spaces) * options.budget)[:6]}"
-        )
+        sampling = (options.budget, options.sampler_seed) if plan.spaces else 0
+        name = options.name or f"{options.search}-{digest(*work, sampling)[:6]}"
         return Scope(
             configs, plan.seeds, arguments, options.confirm, options.tolerance, options.select,
             name, options.search, searched, {}, {k: redact(v) for k, v in plan.files.items()},

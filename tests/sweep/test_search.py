@@ -181,3 +181,8 @@ def test_a_draw_that_cannot_run_is_passed_over(search):
     space = "rank=int(interval(4,32))", "features.tiles=int(interval(2,6))", "features.tilings=1"
     configs = answer_of(plan_of(f"search={search}", "budget=20", *space), ridge).configs
     assert len(configs) == 20 and (configs["rank"] <= configs.n_features).all()
+
+
+def test_each_sampler_seed_has_a_report_of_its_own():
+    plans = (plan_of("search=random", *SPACE, f"sampler_seed={seed}") for seed in (1, 2))
+    assert len({Scope.of(plan).name for plan in plans}) == 2
