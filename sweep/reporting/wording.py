@@ -101,7 +101,10 @@ def details(problem: Problem, most: int = 2) -> Iterator[str]:
         after = ", ".join(
             f"{n:,} after {k}" for k, n in dropped.value_counts().sort_index().items()
         )
-        yield f"Dropped by the race: {len(dropped):,} of {len(rows):,} ({after} of the seeds)."
+        yield (
+            f"Dropped by the race: {len(dropped):,} of {len(rows):,} ({after} of the seeds), "
+            "which other seeds may show to be unstable."
+        )
     where = problem.narrowed_to and f" with {problem.narrowed_to}"
     yield from _smallest_rank(problem, where)
     errors = (f"{number(error)} {name}" for name, error in sources(problem))

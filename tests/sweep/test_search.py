@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 
 import numpy as np
 import pytest
@@ -186,3 +187,13 @@ def test_a_draw_that_cannot_run_is_passed_over(search):
 def test_each_sampler_seed_has_a_report_of_its_own():
     plans = (plan_of("search=random", *SPACE, f"sampler_seed={seed}") for seed in (1, 2))
     assert len({Scope.of(plan).name for plan in plans}) == 2
+
+
+def test_a_searchs_stability_limit_is_given_for_each_listed_value():
+    def error(settings, _):
+        return None if settings["alpha"] > (0.1 if "half_life" in settings else 0.01) else 1.0
+
+    answer = answer_of(plan_of("search=random", SPACE[0], "half_life=null,300"), error)
+    assert re.search(
+        r"from α=0.0\d+ at λ=0.9; from α=0.[1-9]\d* at λ=0.9 half_life=300", str(answer)
+    )
