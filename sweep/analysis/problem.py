@@ -62,6 +62,7 @@ class Problem:
         family = ["learner", *(key for key in listed if root(key) in _OWN)]
         setting = [key for key in listed if key not in (*family, "rank")]
         line = self.described([key for key in self.swept if key != "alpha"], rows)
+        dropped = self.scope.dropped if self.scope.settled else {}  # until then any may come back
         return configs.assign(
             label=self.described([*LEARNER_AXES, *self.swept], rows),
             family=compared(family),
@@ -71,7 +72,7 @@ class Problem:
             unstable_from=configs.alpha.where(configs.diverged > 0)
             .groupby(np.array(line))
             .transform("min"),
-            dropped_after=pd.array([self.scope.dropped.get(row) for row in rows], dtype="Int64"),
+            dropped_after=pd.array([dropped.get(row) for row in rows], dtype="Int64"),
         )
 
     def _judged(self, configs: pd.DataFrame) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -197,3 +198,9 @@ def test_a_searchs_stability_limit_is_given_for_each_listed_value():
     assert re.search(
         r"from α=0.0\d+ at λ=0.9; from α=0.[1-9]\d* at λ=0.9 half_life=300", str(answer)
     )
+
+
+def test_an_unfinished_search_has_dropped_nothing():
+    answer = answer_of(plan_of("search=race", "alpha=0.001,0.003,0.01,0.03,0.04"), ridge)
+    unfinished = replace(answer, scope=replace(answer.scope, settled=False))
+    assert "Dropped" in str(answer) and "Dropped" not in str(unfinished)
