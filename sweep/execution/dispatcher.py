@@ -203,7 +203,8 @@ class Dispatcher:
             else:
                 trial = job.trials[int(stage)]
                 if waited > _LONG + 10 * self._pace.seconds(trial.config):
-                    notes.append(f"{trial} has run for {duration(waited)}; timeout= would end it")
+                    slow = f"{trial.name()} has run for {duration(waited)}"
+                    notes.append(f"{slow}; timeout= would end it")
                     if trial.config.source:  # it may never end, and must not hold up the others
                         self._hand_over(job, but=int(stage))
         if not (started or notes) and any(now - job.sent > _LONG for job in self._jobs.values()):

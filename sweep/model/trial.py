@@ -133,8 +133,8 @@ class Trial(NamedTuple):
     def command(self) -> str:
         return f"{self.config.command} seed={self.seed}"
 
-    def __str__(self) -> str:
-        return f"{describe(self.config.settings, run_keys(self.config))} seed={self.seed}"
+    def name(self, swept: Iterable[str] = ()) -> str:
+        return f"{describe(self.config.settings, run_keys(self.config, swept))} seed={self.seed}"
 
 
 def run_keys(config: Config, swept: Iterable[str] = ()) -> list[str]:

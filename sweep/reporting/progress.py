@@ -11,7 +11,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 
 from sweep.model.result import Entry, Result
 from sweep.model.scope import Scope
-from sweep.model.settings import LEARNER_AXES, describe
+from sweep.model.settings import LEARNER_AXES, describe, varying
 from sweep.model.trial import Config, Trial, problem_titles
 from sweep.support.console import counted, duration, say
 from sweep.trials import cost
@@ -40,6 +40,7 @@ class Meter:
         self._task = self._bar.add_task("")
         self._live = sys.stdout.isatty()
         self._said: set[str] = set()
+        self._configs: dict[str, Config] = {}  # of the rounds so far
         self._expect(trials)
 
     def __enter__(self) -> Meter:
@@ -58,6 +59,7 @@ class Meter:
         self._total += sum(cost.seconds(trial.config) for trial in trials)
 
     def begin_round(self, trials: Sequence[Trial]) -> None:
+        self._configs |= {config.id: config for config, _ in trials}
         if self._title and trials:
             say(f"{self._title}: {counted(len(trials), 'more trial')}.")
             self._expect(trials)
@@ -68,7 +70,8 @@ class Meter:
         if not self._first or time.monotonic() - self._first[0] < 0.05:  # the same group
             self._first = time.monotonic(), self._done
         if result.outcome == "failed" and self._outcomes["failed"] <= _FAILURES_SHOWN:
-            say(f"Failed: {trial}: {result.reason.strip().splitlines()[-1]}")
+            name = trial.name(varying(config.settings for config in self._configs.values()))
+            say(f"Failed: {name}: {result.reason.strip().splitlines()[-1]}")
 
     def counts(self) -> str:
         outcomes = self._outcomes

@@ -92,7 +92,9 @@ class TrialRecords:
             step = result.metrics["diverged_step"][0][0]
             tags |= {"diverged_step": str(step), "diverged_reason": result.reason}
         if result.outcome == "failed":
-            tags["traceback"] = redact(result.reason)[-TAG_LENGTH:]
+            # No database takes a lone surrogate, and PostgreSQL no NUL.
+            text = result.reason.replace("\0", r"\0").encode(errors="backslashreplace").decode()
+            tags["traceback"] = redact(text)[-TAG_LENGTH:]
         metrics = {
             **opening_curves(result.metrics, result.outcome == "diverged"),
             **result.metrics,

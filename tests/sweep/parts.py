@@ -28,7 +28,7 @@ class Faulty(sr.DeferredSR):
         super().__init__(*args, **kwargs)
         if in_worker() and not Path("cured").exists():
             if fault == "raises":
-                raise RuntimeError("the sky fell")
+                raise RuntimeError("the sky fell \udcff")
             if fault == "dies":
                 os._exit(1)
 

@@ -163,7 +163,10 @@ def test_failed_trials_are_stored_and_tried_again(shell):
     grid = [*SMALL, "learner=tests.sweep.parts.Faulty", "learner.fault=none,raises,dies", "seeds=1"]
     database = shell.folder / "results/mlflow.db"
     output = shell.run(*grid, status=1)
-    assert "RuntimeError: the sky fell" in output and "worker or node died" in output
+    assert (
+        "fault=raises seed=0: RuntimeError: the sky fell" in output
+        and "worker or node died" in output
+    )
     assert sorted(sweep.load(shell.folder / "results").outcome) == ["failed", "failed", "ok"]
     tracebacks = query(database, "select value from tags where key = 'traceback'")
     assert any("parts.py" in text and "the sky fell" in text for (text,) in tracebacks)
