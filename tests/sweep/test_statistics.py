@@ -249,5 +249,5 @@ def test_select_chooses_the_metric_that_ranks():
 
     assert "Best: deferred rank=1" in str(answer_of(plan_of("rank=1,2"), error))
     answer = answer_of(plan_of("rank=1,2", "select=sr_error"), error)
-    assert "Best: deferred rank=2 λ=0.9 α=0.01, SR error 0.500" in str(answer)
+    assert "Best: deferred rank=2 λ=0.9 α=0.01, SR error 0.00500" in str(answer)
     assert set(answer.fresh["rank"]) == {2}
