@@ -25,7 +25,7 @@ TUNING_SEED = FIRST_FRESH_SEED
 _TAIL = 0.01  # the discount at which a rollout stops
 _LEAN = 0.5  # the share of its steps on which a base policy takes its own action
 _WIDTH = 0.1  # of a goal among continuous states, as a share of each axis
-_FIT_STATES = 5_000
+_FIT_STATES = 200_000
 
 
 class Leaning:
@@ -136,7 +136,7 @@ def improve(configs: Sequence[Config], seed: int) -> list[float]:
             return np.nan
         return float(goals.values([sr.GPI(learners, pairs, goal) for goal in weights.T]).mean())
 
-    fit = steps.states[:: len(steps) // _FIT_STATES + 1]
+    fit = _some(steps.states, _FIT_STATES)
     weights = np.tile(sr.fit_rewards(features, fit, goals.rewards(fit)), (pairs.n_actions, 1))
     with np.errstate(over="ignore", invalid="ignore"):
         return [act(learners) for learners in zip(*map(learn, goals.bases), strict=True)]
@@ -163,6 +163,11 @@ def q_learning(configs: Sequence[Config], seed: int) -> list[float]:
         float(goals.values([Greedy(features, x) for x in q]).mean()) if _is_sane(q) else np.nan
         for q in np.split(w.T, len(configs))
     ]
+
+
+def _some(states: States, most: int) -> States:
+    """At random, because every so many steps can keep time with the episodes."""
+    return states[np.sort(np.random.default_rng(0).permutation(len(states))[:most])]
 
 
 def _is_sane(weights: Array) -> bool:

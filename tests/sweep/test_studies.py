@@ -220,3 +220,9 @@ def test_a_model_s_values_are_those_that_a_policy_gets(env, error):
 def test_controls_goals_are_spread_beyond_a_single_start():
     goals = Goals(plan_of("env=map", "env.layout='S......R'").configs[0], 0)
     assert goals.rewards(np.arange(8)).any(axis=1).sum() > 4
+
+
+def test_controls_rewards_are_fitted_on_more_than_the_starts_of_episodes(study):
+    room = "env=map", "env.layout='S....'", "learner=dense", "alpha=0.1", "seeds=1"
+    table = study("control", *room, "time_limit=10", "steps=45000").set_index("method")
+    assert table.share["dense"] == pytest.approx(1)
