@@ -1,6 +1,7 @@
 """What the control study's workers do: learn from one seed's experience, and act on new rewards."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -25,7 +26,7 @@ TUNING_SEED = FIRST_FRESH_SEED
 _TAIL = 0.01  # the discount at which a rollout stops
 _LEAN = 0.5  # the share of its steps on which a base policy takes its own action
 _WIDTH = 0.1  # of a goal among continuous states, as a share of each axis
-_FIT_STATES = 200_000
+_FIT_STATES, _CHECKED_STATES = 200_000, 2_000
 
 
 class Leaning:
@@ -78,6 +79,22 @@ class Goals:
         size = np.square(phi.data).sum() / phi.shape[0]
         return {k: v / size if k == "alpha" else v for k, v in config.settings.items()}
 
+    def diverged(self, config: Config, weights: Array) -> bool:
+        """Whether Q = φ(s)ᵀW, with W (actions, n, goals), is twice what rewards of 1 can add up to.
+
+        A learner without a step size may be that wild where visits are few, and is not to blame.
+        """
+        most = 2 / (1 - self.gamma) if "alpha" in config.settings else np.inf
+        return not all(abs(self._visited @ table).max() < most for table in weights)
+
+    @cached_property
+    def steps(self) -> sr.Transitions:
+        return self.world.experience()
+
+    @cached_property
+    def _visited(self) -> Matrix:
+        return self.world.features(_some(self.steps.states, _CHECKED_STATES))
+
     def values(self, policies: Sequence[Any]) -> Array:
         """The mean value over the starts of each goal's own policy: exact, or from rollouts."""
         return np.array([self._value(policy, goal) for goal, policy in enumerate(policies)])
@@ -118,7 +135,7 @@ def references(config: Config) -> dict[str, float]:
 def improve(configs: Sequence[Config], seed: int) -> list[float]:
     """GPI's mean value, or NaN after divergence, for configurations that differ in step size."""
     goals = Goals(configs[0], seed)
-    steps, features = goals.world.experience(), goals.world.features
+    steps, features = goals.steps, goals.world.features
     pairs = sr.StateAction(features, goals.world.env.n_actions)
     scaled = list(map(goals.scaled, configs))
 
@@ -131,21 +148,22 @@ def improve(configs: Sequence[Config], seed: int) -> list[float]:
             feed(learners, [(phi, after, part.terminated, part.truncated)])
         return [at_rank(learner) for learner in learners]
 
-    def act(learners: Sequence[Any]) -> float:
-        if not all(_is_sane(times(learner, weights)) for learner in learners):
+    def act(config: Config, *learners: Any) -> float:
+        shape = pairs.n_actions, features.n_features, -1
+        if any(goals.diverged(config, times(x, weights).reshape(shape)) for x in learners):
             return np.nan
         return float(goals.values([sr.GPI(learners, pairs, goal) for goal in weights.T]).mean())
 
     fit = _some(steps.states, _FIT_STATES)
     weights = np.tile(sr.fit_rewards(features, fit, goals.rewards(fit)), (pairs.n_actions, 1))
     with np.errstate(over="ignore", invalid="ignore"):
-        return [act(learners) for learners in zip(*map(learn, goals.bases), strict=True)]
+        return list(map(act, configs, *map(learn, goals.bases), strict=True))
 
 
 def q_learning(configs: Sequence[Config], seed: int) -> list[float]:
     """As `improve`, for Q-learning. It is told each goal's rewards as it learns."""
     goals = Goals(configs[0], seed)
-    steps, features = goals.world.experience(), goals.world.features
+    steps, features = goals.steps, goals.world.features
     count = configs[0].settings["truth.rewards"]
     alphas = np.repeat([goals.scaled(config)["alpha"] for config in configs], count)
     w = np.zeros((goals.world.env.n_actions, features.n_features, len(alphas)))
@@ -160,19 +178,16 @@ def q_learning(configs: Sequence[Config], seed: int) -> list[float]:
                 error = reward + discount * (y @ w.take(j, 1)).max(axis=0) - x @ own
                 w[action, i] = own + x[:, None] * (alphas * error)
     return [
-        float(goals.values([Greedy(features, x) for x in q]).mean()) if _is_sane(q) else np.nan
-        for q in np.split(w.T, len(configs))
+        np.nan
+        if goals.diverged(config, q)
+        else float(goals.values([Greedy(features, table) for table in q.T]).mean())
+        for config, q in zip(configs, np.split(w, len(configs), axis=2), strict=True)
     ]
 
 
 def _some(states: States, most: int) -> States:
     """At random, because every so many steps can keep time with the episodes."""
     return states[np.sort(np.random.default_rng(0).permutation(len(states))[:most])]
-
-
-def _is_sane(weights: Array) -> bool:
-    """Rewards are at most 1, so far larger weights have diverged."""
-    return bool(abs(weights).max() < 1e6)
 
 
 def _rows(phi: Matrix) -> list[tuple[Indices, Array]]:

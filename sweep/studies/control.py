@@ -24,6 +24,7 @@ from sweep.support.console import say
 from sweep.support.errors import BadInput
 from sweep.trials.parts import build
 
+_ALIKE = 0.98  # of the best value, from which another α is as good
 _LINES = {"exact SR": "-", "Q-learning": "-.", "best base policy": ":"}
 
 
@@ -71,8 +72,15 @@ def _methods(setting: Setting) -> dict[str, Method]:
 def _tuned(lab: Lab, methods: dict[str, Method]) -> dict[str, Config]:
     open_ = {label: method for label, method in methods.items() if len(method.candidates) > 1}
     values = lab.map(work, [(*method, TUNING_SEED) for method in open_.values()])
-    best = dict(zip(open_, (np.nan_to_num(v, nan=-np.inf).argmax() for v in values), strict=True))
-    return {label: method.candidates[best.get(label, 0)] for label, method in methods.items()}
+    chosen = {label: method.candidates[0] for label, method in methods.items()}
+    for (label, (_, candidates)), found in zip(open_.items(), values, strict=True):
+        scores = pd.Series(found).fillna(-np.inf)
+        chosen[label] = candidates[scores.argmax()]
+        by_alpha = scores.groupby([c.settings.get("alpha") for c in candidates]).max()
+        best = by_alpha.index[by_alpha >= _ALIKE * scores.max()]
+        if len(by_alpha) > len(best) == 1 and best[0] in by_alpha.index[[0, -1]]:
+            say(f"Warning: the best α for {label} is on the edge of those tried.")
+    return chosen
 
 
 def _draw(table: pd.DataFrame, title: str) -> Plot:
@@ -89,6 +97,7 @@ def _draw(table: pd.DataFrame, title: str) -> Plot:
             axes.axhspan(share - half, share + half, color=colour, alpha=0.12, lw=0)
     logarithmic(axes, "x", ranked["rank"])
     axes.set(xlabel="rank", ylabel="share of the gap to the optimal value closed")
+    axes.xaxis.set_visible(not ranked.empty)
     axes.set_ylim(max(min(axes.get_ylim()[0], 0), -1), 1.05)
     figure.legend(loc="outside right center")
     return Plot("", title, figure)
@@ -115,4 +124,6 @@ def run(lab: Lab) -> Iterator[Finding]:
             used["Q-learning"] = {"alpha": used["Q-learning"]["alpha"]}
         keys = ["rank", "alpha", *["half_life"] * any("half_life" in x for x in used.values())]
         table = table.join(pd.DataFrame(list(used.values()), list(used), keys), on="method")
-        yield Finding(_draw(table, setting.title), table)
+        for label in table.method[table.value.isna()]:
+            say(f"Warning: {label} diverged, so it has no share.")
+        yield Finding(_draw(table.dropna(subset="share"), setting.title), table)

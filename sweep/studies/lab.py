@@ -17,6 +17,7 @@ from sweep.reporting.tables import write_table
 from sweep.search.strategy import full_grid
 from sweep.service.loop import follow, most_trials, reuse_note
 from sweep.service.session import Session, session_for
+from sweep.service.shelf import folder_name
 from sweep.studies import style
 from sweep.studies.catalogue import module_name
 from sweep.support.console import say
@@ -86,7 +87,8 @@ def conduct(name: str, plan: Plan) -> pd.DataFrame:
         with code:
             check(plan)
     run: Callable[[Lab], Iterator[Finding]] = module.run
-    folder = plan.options.output / "studies" / name
+    own = f"{name}-{plan.options.name}" if plan.options.name else name
+    folder = plan.options.output / "studies" / folder_name(own)
     with session_for(plan) as session, code, style.styled(), one_thread():
         findings = list(run(Lab(session)))
         folder.mkdir(parents=True, exist_ok=True)
@@ -100,7 +102,7 @@ def conduct(name: str, plan: Plan) -> pd.DataFrame:
         table.insert(0, "setting", table.pop("setting"))
         write_table(table, folder / "table.csv")
 
-        record = summary.provenance(plan, f"study {name}", "study")
+        record = summary.provenance(plan, f"study {own}", "study")
         record.tags["study"] = name
         for column, values in table.select_dtypes("number").items():  # the step is the row
             finite = values[values.abs() < 1e300].dropna()

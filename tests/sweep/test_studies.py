@@ -226,3 +226,12 @@ def test_controls_rewards_are_fitted_on_more_than_the_starts_of_episodes(study):
     room = "env=map", "env.layout='S....'", "learner=dense", "alpha=0.1", "seeds=1"
     table = study("control", *room, "time_limit=10", "steps=45000").set_index("method")
     assert table.share["dense"] == pytest.approx(1)
+
+
+def test_a_method_that_diverges_has_no_share_and_an_edge_is_named(study, here, capsys):
+    words = "control", "env=four_rooms", "learner=dense", "steps=5000", "seeds=1"
+    assert np.isnan(study(*words, "alpha=2.2").set_index("method").share["dense"])
+    assert "dense diverged" in capsys.readouterr().out
+    conduct("control", catalogue.plan("control", [*words[1:], "alpha=0.001,2.2", "name=b"]))
+    assert "the best α for dense is on the edge" in capsys.readouterr().out
+    assert (here / "results/studies/control-b/table.csv").exists()
