@@ -1,5 +1,6 @@
 """The one loop of a sweep: a strategy proposes trials, they run, and they are stored."""
 
+import importlib
 import pkgutil
 import time
 from collections import Counter
@@ -69,6 +70,8 @@ def follow(session: Session, rounds: Iterator[Round], scope: Scope, meter: Meter
                     meter.add(trial, result)
                 meter.show(notes)
                 bulletin.post(scope)
+                # While workers start, and not after them, when every core would wait for it.
+                importlib.import_module("sweep.service.report")
     return scope
 
 
