@@ -21,10 +21,26 @@ from sweep.trials.training import Lesson, compile_for, feed
 from sweep.trials.worlds import check_world, world_of
 
 _MOST_TOGETHER, _MOST_BYTES = 8, 200e6
+_MOST_KEPT = 200_000  # steps
+_latest: dict[tuple[str, int], Lesson] = {}
 
 
 def lesson_of(trial: Trial, kit: Kit) -> Lesson:
     return Lesson(world_of(trial, kit), trial.config.settings["evaluations"], trial.seed)
+
+
+def _remembered(trial: Trial, kit: Kit) -> Lesson:
+    """A worker's next group mostly has the same seed, and sampling takes as long as a trial.
+
+    A user's world, which has a fingerprint, may read files that have changed since.
+    """
+    config, key = trial.config, (trial.config.lesson_id, trial.seed)
+    if key not in _latest:
+        _latest.clear()
+        if config.world_id in kit.fingerprints or config.most_steps > _MOST_KEPT:
+            return lesson_of(trial, kit)
+        _latest[key] = lesson_of(trial, kit)
+    return _latest[key]
 
 
 def run_trials(
@@ -42,8 +58,9 @@ def run_trials(
     for _, sharing in itertools.groupby(trials, lambda trial: (trial.config.lesson_id, trial.seed)):
         lesson = None
         for bundle in _bundles(list(sharing), alone=timeout is not None):
-            if lesson is None or timeout is not None:  # on the clock, none gets a head start
+            if timeout is not None:  # on the clock, none gets a head start
                 lesson = lesson_of(bundle[0], kit)
+            lesson = lesson or _remembered(bundle[0], kit)
             begin(bundle[0])
             started = time.monotonic()
             results += _safely(bundle, lesson, truth)
