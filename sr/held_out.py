@@ -40,7 +40,7 @@ def is_exact(env: Environment) -> TypeGuard[Tabular]:
     states, actions = pairs % env.n_states, pairs // env.n_states % env.n_actions
     own = step(env, states.copy(), actions, np.random.default_rng(0))
     tabled = Tabular.step(env, states, actions, np.random.default_rng(0))
-    return all(map(np.array_equal, own, tabled, strict=True))
+    return all(map(np.array_equal, own[:3], tabled, strict=True))
 
 
 def ground_truth(
