@@ -7,6 +7,7 @@ project's sampling and features, and evaluate once against no ground truth, wher
 20 times. `optuna` tries COUNT configurations on the `sr` learners. All store as many metric points.
 """
 
+import argparse
 import multiprocessing
 import os
 import sys
@@ -67,6 +68,9 @@ def with_jax(client: Any, seeds: int) -> None:
 
 def with_hydra(_client: Any, seeds: int) -> None:
     import hydra
+
+    # Since Python 3.14, argparse refuses the lazy help text of Hydra 1.3's command line.
+    argparse.ArgumentParser._check_help = lambda *_: None
 
     @hydra.main(version_base="1.3")
     def job(config: Any) -> None:
