@@ -1,6 +1,7 @@
 """Where grids and the options of groups are found: conf/, `--config-dir` and users' files."""
 
 import sys
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,18 @@ from sweep.support.errors import BadInput, unknown
 from sweep.trials.sources import Snapshot
 
 
+@cache
+def _compose(_conf: tuple[bytes, ...], *overrides: str) -> Any:
+    """Kept for the next plan while conf/ is unchanged, so do not write to it."""
+    callers = GlobalHydra.instance().hydra  # `sweep.run` may be called from a Hydra program
+    GlobalHydra.instance().clear()
+    try:
+        with initialize_config_dir(str(CONF), version_base="1.3"):
+            return OmegaConf.to_container(compose("config", list(overrides), not overrides))
+    finally:
+        GlobalHydra.instance().hydra = callers
+
+
 class Catalogue:
     def __init__(self, config_dir: Path | None = None) -> None:
         if config_dir and not config_dir.is_dir():
@@ -22,19 +35,11 @@ class Catalogue:
         self._own = [config_dir.resolve()] if config_dir else []
         self.code = Snapshot([*sys.path, *map(str, self._own)])
         self.texts: dict[str, str] = {}  # of the user's files that were read
-        root = self._compose()
+        self._conf = tuple(path.read_bytes() for path in CONF.rglob("*.yaml"))
+        root = _compose(self._conf)
         chosen = {group: root["hydra"]["runtime"]["choices"][group] for group in GROUPS}
         self._composed = {(group, name): root[group] for group, name in chosen.items() if name}
         self.defaults = flatten({k: v for k, v in root.items() if k != "hydra"} | chosen)
-
-    def _compose(self, *overrides: str) -> Any:
-        callers = GlobalHydra.instance().hydra  # `sweep.run` may be called from a Hydra program
-        GlobalHydra.instance().clear()
-        try:
-            with initialize_config_dir(str(CONF), version_base="1.3"):
-                return OmegaConf.to_container(compose("config", list(overrides), not overrides))
-        finally:
-            GlobalHydra.instance().hydra = callers
 
     def find(self, group: str, name: str, beside: Path | None = None) -> Path:
         """The file of a grid or an option. The user's own come before the bundled ones."""
@@ -54,7 +59,7 @@ class Catalogue:
         path = self.find(group, name)
         if name in bundled(group) and CONF in path.parents:
             if (group, name) not in self._composed:
-                self._composed[group, name] = self._compose(f"{group}={name}")[group]
+                self._composed[group, name] = _compose(self._conf, f"{group}={name}")[group]
             return dict(self._composed[group, name])
         return {k: v for layer in self.layers(group, path) for k, v in flatten(layer).items()}
 
