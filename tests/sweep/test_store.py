@@ -84,6 +84,7 @@ def test_an_empty_database_is_not_given_tables_by_a_reader(here):
     assert (here / "theirs.db").stat().st_size == 0
 
 
+@pytest.mark.slow
 def test_only_our_own_folder_is_migrated_and_only_by_a_sweep(here):
     database = unpacked(here) / "mlflow.db"
     subprocess.run(
@@ -132,6 +133,7 @@ def test_other_peoples_runs_are_ignored_and_summaries_are_not_needed(here):
     ) == [(3,)]
 
 
+@pytest.mark.slow
 def test_the_advice_about_a_deleted_experiment_works(here):
     query(
         unpacked(here) / "mlflow.db",

@@ -183,6 +183,7 @@ def test_mountain_car_s_fields_follow_its_paths(study):
     assert fast["shift"] < -0.2 and fast.path_fit > fast.line_fit + 0.2
 
 
+@pytest.mark.slow
 def test_acting_needs_a_high_rank_on_ray(shell):
     words = "env=four_rooms", "rank=4,128", "alpha=50,1", "steps=8000", "seeds=2", "workers=1"
     shell.run("study", "control", *words)

@@ -64,6 +64,7 @@ def test_a_sweep_is_stored_then_reused_then_extended(shell):
     assert len(pd.read_parquet(shell.folder / "all.parquet")) == 24
 
 
+@pytest.mark.slow
 def test_the_example_runs(shell):
     shutil.copytree(ROOT / "examples", shell.folder / "examples")
     grid = ["+grid=examples/own_parts.yaml", "steps=500", "truth.rollouts=4", "seeds=2", "-m"]
@@ -71,6 +72,7 @@ def test_the_example_runs(shell):
     assert not sweep.load(shell.folder / "results").stale.any()
 
 
+@pytest.mark.slow
 def test_other_environments_sweep(here):
     words = "steps=500", "evaluations=2", "truth.states=10", "truth.rollouts=2", "seeds=1", "rank=4"
     answer = swept("env=acrobot,frozen_lake,four_rooms", "gamma=0.9", *words)
