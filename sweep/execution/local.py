@@ -73,6 +73,9 @@ def private_environment(home: Path) -> dict[str, str]:
         "PYTHONUSERBASE": site.getuserbase(),
         "PYTHONPATH": os.pathsep.join(filter(None, [*search_path, os.environ.get("PYTHONPATH")])),
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # listen on loopback only
+        # Only a dashboard would read these, and each worker would keep sending them.
+        "RAY_enable_metrics_collection": "0",
+        "RAY_task_events_report_interval_ms": "0",
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
         **dict.fromkeys([*_THREADS, "VECLIB_MAXIMUM_THREADS"], "1"),  # the last is Accelerate's
