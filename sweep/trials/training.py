@@ -67,6 +67,7 @@ class Lesson:
     def __init__(self, world: World, evaluations: int, seed: int) -> None:
         self.world, self._evaluations, self._seed = world, evaluations, seed
         self._kept: dict[int, list[Batch]] = {}
+        self._repeatable: set[tuple[str, str]] = set()
 
     @cached_property
     def steps(self) -> Transitions:
@@ -104,6 +105,8 @@ class Lesson:
 
     def require_repeatable(self, config: Config) -> None:
         """Two learners with one seed must agree, or the trial's id would not name its result."""
+        if (kind := (config.stride_id, config.source["learner"])) in self._repeatable:
+            return
         (batch,) = batches(self.world.features, self.steps[:64])
 
         def prediction() -> Any:
@@ -112,3 +115,4 @@ class Lesson:
 
         if not np.allclose(prediction(), prediction(), rtol=1e-6, atol=0, equal_nan=True):
             raise ValueError("the learner differs each time it is run: take all chance from `seed`")
+        self._repeatable.add(kind)
