@@ -38,6 +38,7 @@ class _Job:
     trials: list[Trial]  # for a truth, one trial that needs it
     is_truth: bool
     memory: float
+    patience: float = 0.0  # seconds before it is worth a call to ask how far it has come
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
     sent: float = field(default_factory=time.monotonic)
     stage: str | None = None  # what it last posted
@@ -111,6 +112,7 @@ class Dispatcher:
             elif ready := [key for key in soon if self._truths[key] is not None]:
                 group = self._backlog.take(ready[0], cores)
                 job = _Job(group, False, max(cost.memory(trial.config) for trial in group))
+                job.patience = min(3 + 2 * sum(self._pace.seconds(t.config) for t in group), _LONG)
                 inputs = group, self._truths[ready[0]], self._sent_kit[1], job.key
                 self._send(_trial_task, job, *inputs, self._options.timeout)
                 if ready[0] not in self._backlog.queues and group[0] in self._shelf:
@@ -183,7 +185,7 @@ class Dispatcher:
         now, timeout, failed = time.monotonic(), self._options.timeout, []
         notes, started = [], False
         for task, job in list(self._jobs.items()):
-            if now - job.sent < (0 if timeout or job.is_truth else 3):
+            if now - job.sent < job.patience and not timeout:
                 started = True
                 continue
             if (stage := internals.posted(job.key)) != job.stage:
