@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -54,11 +54,16 @@ def at_rank(learner: Any) -> Any:
 
 def compile_for(settings: Settings) -> None:
     """Keep compilation off the clock: that of the evaluation, and of a learner built on ours."""
+    kinds = getattr(parts.factory_of(settings, "learner"), "__mro__", ())
+    ours = (x for x in kinds if issubclass(x, BlockLearner) and x.__module__.startswith("sr."))
+    _compile(next(ours, None))
+
+
+@cache
+def _compile(kind: type[BlockLearner] | None) -> None:
     Multiplier(sparse.eye_array(2, format="csr")) @ np.eye(2)
-    for kind in getattr(parts.factory_of(settings, "learner"), "__mro__", ()):
-        if issubclass(kind, BlockLearner) and kind.__module__.startswith("sr."):
-            return None if kind.__abstractmethods__ else warm_up(kind)
-    return None
+    if kind and not kind.__abstractmethods__:
+        warm_up(kind)
 
 
 class Lesson:
