@@ -27,7 +27,12 @@ def main() -> None:
         for version in versions:  # so that neither pays for compilation
             timed("sweep", "+grid=smoke", **version)
         for grid in GRIDS:
-            then, now = (timed("sweep", *grid.split(), **version).seconds for version in versions)
+            # Old, new, new, old: a shared machine's speed drifts over minutes.
+            a, b, c, d = (
+                timed("sweep", *grid.split(), **version).seconds
+                for version in (*versions, *versions[::-1])
+            )
+            then, now = (a + d) / 2, (b + c) / 2
             row(grid[:44], f"{then:.1f} s, {now:.1f} s", then / now, 1.5)
         once = "timeit", "-n1", "-r1", TRUTH
         then, now = (timed(*once, **version).seconds for version in versions)

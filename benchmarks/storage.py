@@ -86,6 +86,8 @@ def _busy_share() -> None:
     cluster.close()
     share = len(woke) * NAP / (WORKERS * (woke.max() - woke.min() + NAP))
     row(f"{WORKERS} workers whose trials sleep {NAP} s: busy", f"{len(woke):,} trials", share, 0.9)
+    early, late = woke.quantile([0.25, 0.75])
+    row("  over the middle half of the trials", "", len(woke) / 2 * NAP / WORKERS / (late - early))
 
 
 def main() -> None:
