@@ -58,11 +58,11 @@ def run_trials(
     for _, sharing in itertools.groupby(trials, lambda trial: (trial.config.lesson_id, trial.seed)):
         lesson = None
         for bundle in _bundles(list(sharing), alone=timeout is not None):
+            begin(bundle[0])
+            started = time.monotonic()
             if timeout is not None:  # on the clock, none gets a head start
                 lesson = lesson_of(bundle[0], kit)
             lesson = lesson or _remembered(bundle[0], kit)
-            begin(bundle[0])
-            started = time.monotonic()
             results += _safely(bundle, lesson, truth)
             if timeout is not None and time.monotonic() - started > timeout:
                 results[-1] = Result.timed_out(timeout)
