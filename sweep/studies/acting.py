@@ -82,9 +82,10 @@ class Goals:
     def diverged(self, config: Config, weights: Array) -> bool:
         """Whether Q = φ(s)ᵀW, with W (actions, n, goals), is twice what rewards of 1 can add up to.
 
-        A learner without a step size may be that wild where visits are few, and is not to blame.
+        Least squares may be that wild where visits are few, and has no step size to blame.
         """
-        most = 2 / (1 - self.gamma) if "alpha" in config.settings else np.inf
+        solves = config.settings["learner._target_"] == "sr.LeastSquaresSR"
+        most = np.inf if solves else 2 / (1 - self.gamma)
         return not all(abs(self._visited @ table).max() < most for table in weights)
 
     @cached_property

@@ -233,6 +233,8 @@ def test_a_method_that_diverges_has_no_share_and_an_edge_is_named(study, here, c
     words = "control", "env=four_rooms", "learner=dense", "steps=5000", "seeds=1"
     assert np.isnan(study(*words, "alpha=2.2").set_index("method").share["dense"])
     assert "dense diverged" in capsys.readouterr().out
+    own = "learner=tests.sweep.parts.OwnRate", "learner.rate=2.2", "name=a"
+    assert np.isnan(conduct("control", catalogue.plan("control", [*words[1:], *own])).share[0])
     conduct("control", catalogue.plan("control", [*words[1:], "alpha=0.001,2.2", "name=b"]))
     assert "the best α for dense is on the edge" in capsys.readouterr().out
     assert (here / "results/studies/control-b/table.csv").exists()
