@@ -1,6 +1,7 @@
 """Optuna's samplers propose configurations from intervals, and these then race for their seeds."""
 
 import math
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from sweep.model.trial import Config, Trial
 from sweep.search.cells import spaces_by_cell
 from sweep.search.race import FAILED, log_error, race_among
 from sweep.search.strategy import Round
+from sweep.support.console import say
 from sweep.support.errors import BadInput
 
 _AT_RANDOM, _BATCH = 12, 4  # proposals in the first round and in later ones, whatever the cores
@@ -60,6 +62,7 @@ class _Cell:
         self._spaces, self.configs = spaces, dict[str, Config]()
         self.drawn: dict[str, dict[str, list[float]]] = {}
         self._asked: list[tuple[optuna.Trial, Config]] = []
+        self._refusals: set[str] = set()
         self._at_once = search == "random"  # it learns nothing from results
         samplers = optuna.samplers
         sampler = (
@@ -83,12 +86,19 @@ class _Cell:
             trial = self._study.ask()
             try:
                 config = self._draw(trial)
-            except BadInput:  # values that do not go together, as a rank above the features
+            except BadInput as error:  # such as a rank above the number of features
+                self._mention(str(error))
                 self._study.tell(trial, math.inf)
                 continue
             self._asked.append((trial, config))
             self.configs.setdefault(config.id, config)
         return list(self.configs.values())[before:]
+
+    def _mention(self, refusal: str) -> None:
+        """Once for each cause."""
+        if (cause := re.sub(r"[\d.,]+", "", refusal)) not in self._refusals:
+            self._refusals.add(cause)
+            say(f"Warning: the search passes over draws that cannot run, such as: {refusal}")
 
     def _draw(self, trial: optuna.Trial) -> Config:
         space = self._spaces[trial.suggest_categorical("space", range(len(self._spaces)))]

@@ -86,8 +86,8 @@ class Inspector:
         self._require_memory(cost.memory(config), describe(settings, ["learner", "rank"]), n)
         if (world := config.world_id) not in self.kit.truth_bytes:
             sizes = settings["truth.states"], settings["truth.rewards"]
-            self.kit.truth_bytes[world] = sr.truth_bytes(seen.phi, *sizes)
-            self._require_memory(self.kit.truth_bytes[world], "the ground truth", n)
+            self._require_memory(needed := sr.truth_bytes(seen.phi, *sizes), "the ground truth", n)
+            self.kit.truth_bytes[world] = needed
             if seen.fingerprint is not None:
                 self.kit.fingerprints[world] = seen.fingerprint
         return config

@@ -179,10 +179,11 @@ def test_a_sampler_that_leaves_a_gap_below_divergence_says_so():
 
 
 @pytest.mark.parametrize("search", ["random", "tpe"])
-def test_a_draw_that_cannot_run_is_passed_over(search):
+def test_a_draw_that_cannot_run_is_passed_over(search, capsys):
     space = "rank=int(interval(4,32))", "features.tiles=int(interval(2,6))", "features.tilings=1"
     configs = answer_of(plan_of(f"search={search}", "budget=20", *space), ridge).configs
     assert len(configs) == 20 and (configs["rank"] <= configs.n_features).all()
+    assert capsys.readouterr().out.count("cannot run, such as: rank=") == 1
 
 
 def test_each_sampler_seed_has_a_report_of_its_own():
