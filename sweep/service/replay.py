@@ -7,6 +7,7 @@ import pandas as pd
 
 from sweep.config.plan import make_plan
 from sweep.config.request import parse
+from sweep.model.trial import Config
 from sweep.support.errors import BadInput
 from sweep.support.shell import command
 from sweep.trials.running import lesson_of
@@ -15,7 +16,11 @@ from sweep.trials.threads import one_thread
 
 
 def replay(row: Any) -> Any:
-    request = parse(shlex.split(row["command"].removeprefix(command([]))))
+    if "description" in row:
+        words = [*Config.from_json(row["description"]).arguments, f"seed={row['seed']}"]
+    else:  # an export has only the command, from which anything like a password is missing
+        words = shlex.split(row["command"].removeprefix(command([])))
+    request = parse(words)
     request.catalogue.code.path += getattr(row, "attrs", {}).get("folders", [])
     plan = make_plan(request)
     if [trial.id for trial in plan.trials] != [row["trial_id"]]:
