@@ -121,11 +121,11 @@ class Dispatcher:
                 return
 
     def _warm_up(self, trials: Sequence[Trial]) -> None:
-        """Once, on the cores that the first jobs leave idle."""
-        if self._warming is None:
+        """Once, on the cores that the first jobs leave idle. It could overstep `workers`."""
+        if self._warming is None and self._allowed == self._cores:
             bundled = (trial.config for trial in trials if "learner" not in trial.config.source)
             kinds = list({c.settings["learner._target_"]: c for c in bundled}.values())
-            idle = min(self._allowed, len(trials)) - len(self._jobs)
+            idle = min(self._cores, len(trials)) - len(self._jobs)
             self._warming = [_warm_up_task.remote(kinds) for _ in range(idle)]
 
     def _fetch_truth(self, trial: Trial) -> None:

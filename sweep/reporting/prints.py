@@ -30,7 +30,7 @@ def log_scales(sheet: Sheet, curves: pd.DataFrame) -> dict[str, bool]:
 
 
 def write(
-    gallery: Gallery, figures: Sequence[Figure], curves: pd.DataFrame, folder: Path
+    gallery: Gallery, figures: Sequence[Figure], curves: pd.DataFrame, folder: Path, cores: int = 1
 ) -> list[dict[int, str]]:
     """For each figure and problem, the name of its files without their suffix."""
     logs, taken = log_scales(gallery.sheet, curves), set[str]()
@@ -43,7 +43,7 @@ def write(
             if chart := _chart(figure, problem, gallery, curves, logs):
                 charts[folder / stem] = chart
                 own |= dict.fromkeys(figure.problems if shared else [problem], stem)
-    rendering.save(charts)
+    rendering.save(charts, cores)
     return stems
 
 

@@ -16,7 +16,6 @@ import vl_convert
 from sr.kernels.location import cache_root
 from sweep.reporting import press
 from sweep.reporting.charts import Spec
-from sweep.support import machine
 from sweep.support.files import replacing
 
 _PRINT = {"width": 380, "ink": "#1b1b1b", "paper": "white"}
@@ -34,10 +33,10 @@ def filled(spec: Spec, data: Mapping[str, pd.DataFrame], slots: Mapping[str, Any
     return whole | {"autosize": "pad"}
 
 
-def save(charts: Mapping[Path, Spec]) -> None:
+def save(charts: Mapping[Path, Spec], cores: int) -> None:
     """Write PATH.pdf and PATH.png for each. vl-convert holds the GIL, so processes share them."""
     named = [(str(path), chart) for path, chart in charts.items()]
-    count = max(min(machine.cores(), len(named) // _WORTH_A_PROCESS), 1)
+    count = max(min(cores, len(named) // _WORTH_A_PROCESS), 1)
     own, *shares = (dict(named[first::count]) for first in range(count))
     with ExitStack() as stack:
         helpers = [stack.enter_context(_drawing(share)) for share in shares]

@@ -21,6 +21,7 @@ from sweep.reporting.sheet import Sheet
 from sweep.reporting.tables import write_table
 from sweep.service import shelf, tracks
 from sweep.service.results import opened
+from sweep.support import machine
 from sweep.support.console import say_wrapped
 from sweep.support.errors import BadInput
 from sweep.tracking.records import Run
@@ -50,7 +51,8 @@ def publish_report(
         scratch = Path(temporary)
         (scratch / "figures").mkdir()
         if not shelf.fetch(folder, stamp, scratch):
-            draw(answer, store, about, scratch)
+            cores = machine.cores()
+            draw(answer, store, about, scratch, min(options.workers or cores, cores))
             shelf.place(scratch, stamp, folder)
         shelf.place(scratch, stamp, options.output)
         if attach and summary:
@@ -58,12 +60,12 @@ def publish_report(
     return folder / "report.html"
 
 
-def draw(answer: Answer, store: Store, about: dict[str, str], folder: Path) -> None:
+def draw(answer: Answer, store: Store, about: dict[str, str], folder: Path, cores: int) -> None:
     gallery = Gallery(sheet := Sheet(answer))
     requests = _MOST_REQUESTS if store.location.is_server else math.inf
     curves = overlay.gather(sheet, answer.trials, partial(read_curves, store), requests)
     figures = [*gallery.figures, *_over_states(sheet, store)]
-    stems = prints.write(gallery, figures, curves, folder / "figures")
+    stems = prints.write(gallery, figures, curves, folder / "figures", cores)
     html = page.render(answer, gallery, figures, curves, stems, about)
     (folder / "report.html").write_text(html, encoding="utf-8")
     write_table(sheet.configs.drop(columns="description").reset_index(), folder / "configs.csv")

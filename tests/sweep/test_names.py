@@ -38,7 +38,7 @@ def drawn(monkeypatch):
     """The figures that are drawn from now on. They are left blank, for speed."""
     names = []
 
-    def save(charts):
+    def save(charts, _cores):
         for path in charts:
             names.append(path.name)
             Path(f"{path}.pdf").touch()
