@@ -8,6 +8,7 @@ import pandas as pd
 from sweep.analysis import pairing
 from sweep.analysis.problem import DENSE, Problem
 
+_UNLEARNED = 0.9
 _MOST_CHECKED = 3  # undecided ranks that are given fresh seeds
 
 
@@ -42,7 +43,7 @@ def dense_has_not_learned(problem: Problem) -> bool:
     """Then any rank is enough. Predicting zero scores 1 on these two metrics."""
     for metric in ("sr_error", "transfer_error"):
         dense = problem.baseline(DENSE, metric)
-        if dense is None or dense[metric] * (1 + problem.tolerance) < 1:
+        if dense is None or dense[metric] < _UNLEARNED:
             return False
     return True
 

@@ -127,8 +127,8 @@ def _smallest_rank(problem: Problem, where: str) -> Iterator[str]:
         return
     if ranks.dense_has_not_learned(problem):
         yield (
-            f"Smallest rank{where}: undecided. Predicting zero is about as good as dense, so give "
-            "it more steps or a larger α."
+            f"Smallest rank{where}: undecided. Predicting zero is about as good as dense, so any "
+            "rank would do."
         )
         return
     short, long = [], []
