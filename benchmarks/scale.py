@@ -23,15 +23,16 @@ def _search_runs(folder: str) -> None:
         pass
 
 
-def _reading(folder: str, again: Timing) -> None:
+def _reading(folder: str, grid: list[str]) -> None:
+    """Each the better of two, one after the other."""
     import sweep
 
     theirs, load = (
-        seconds(lambda: _search_runs(folder)),
+        seconds(lambda: _search_runs(folder), 2),
         seconds(lambda: sweep.load(f"{folder}/results"), 2),
     )
     row("search_runs / sweep.load", f"{theirs:.1f} s, {load:.2f} s", theirs / load, 10)
-    idle = again.until("0 to run")
+    idle = min(timed("sweep", *grid, folder=folder).until("0 to run") for _ in range(2))
     row("search_runs / finding nothing to do", f"{theirs:.1f} s, {idle:.2f} s", theirs / idle, 10)
 
 
@@ -42,7 +43,7 @@ def _measure(trials: int) -> tuple[dict[str, Timing], float]:
         for words in ("report", "export x.csv --curves"):
             times[words] = timed("sweep", *words.split(), folder=folder)
         if trials == 10_000:
-            _reading(folder, times["rerun"])
+            _reading(folder, grid)
         return times, Path(folder, "results/report.html").stat().st_size / 1e6
 
 
