@@ -6,8 +6,9 @@ import typing
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from sweep.model.annotations import kind_of
 from sweep.model.axes import Axes, Axis, as_axis
-from sweep.model.keys import ANYTHING, Kind, Quoted, optional
+from sweep.model.keys import Kind, Quoted
 from sweep.model.settings import flatten
 from sweep.trials import parts
 from sweep.trials.inspection import imported
@@ -39,9 +40,9 @@ def axes_of(code: Snapshot, group: str, values: dict[str, Any], free: Parameters
     def kind(name: str) -> Kind:
         owner, _, last = name.rpartition(".")
         if owner and isinstance(target := values.get(f"{owner}._target_"), str):
-            return _kind(parts.signature(imported(code, f"{group}.{owner}", target))[0].get(last))
+            return kind_of(parts.signature(imported(code, f"{group}.{owner}", target))[0].get(last))
         of_texts = owner and typing.get_args(kind(owner).type) == (str, str)
-        return Kind(str, "text") if of_texts else _kind(free.get(name))
+        return Kind(str, "text") if of_texts else kind_of(free.get(name))
 
     for name, value in values.items():
         listed = isinstance(value, list | Axis) and any(isinstance(x, dict) for x in value)
@@ -52,14 +53,3 @@ def axes_of(code: Snapshot, group: str, values: dict[str, Any], free: Parameters
             return
     leaves = (name for name in values if not any(k.startswith(f"{name}.") for k in values))
     yield {f"{group}.{n}": as_axis(f"{group}.{n}", values[n], kind(n)) for n in leaves}
-
-
-def _kind(parameter: inspect.Parameter | None) -> Kind:
-    annotation = parameter.annotation if parameter else inspect.Parameter.empty
-    unresolved = isinstance(annotation, str) or "ForwardRef(" in repr(annotation)
-    if not parameter or annotation is inspect.Parameter.empty or unresolved:
-        return ANYTHING._replace(wordy=bool(parameter and isinstance(parameter.default, str)))
-    words = {int: "a whole number", float: "a finite number", bool: "true or false", str: "text"}
-    allowed = words.get(annotation, inspect.formatannotation(annotation))
-    kind = Kind(annotation, allowed, annotation in (int, int | None))
-    return optional(kind) if parameter.default is None and annotation is not Any else kind

@@ -25,6 +25,7 @@ class Kind(NamedTuple):
     allowed: str
     whole: bool = False
     wordy: bool = False  # it has no annotation, but its default is text
+    mixed: bool = False  # it takes text, but what reads as another of its types is that
 
 
 def whole(least: int, most: int) -> Kind:
@@ -96,7 +97,7 @@ def _literal(value: Any) -> Any:
 
 
 @cache
-def _adapter(annotation: Any) -> TypeAdapter[Any]:
+def adapter_for(annotation: Any) -> TypeAdapter[Any]:
     try:
         return TypeAdapter(annotation, config=ConfigDict(arbitrary_types_allowed=True))
     except PydanticUserError:  # a type that pydantic cannot check is left to the constructor
@@ -107,11 +108,15 @@ def coerce(key: str, value: Any, kind: Kind) -> Any:
     """One value, checked, in the form that is hashed and stored."""
     if isinstance(value, dict) and "_target_" in value:  # a part, which is checked by building it
         return _literal(value)
-    adapter = _adapter(kind.type)
+    adapter = adapter_for(kind.type)
     if kind.wordy and (
         isinstance(value, Quoted) or str(value).lower() in ("yes", "no", "on", "off")
     ):
         return str(value)
+    if kind.mixed and not isinstance(value, Quoted):
+        with suppress(ValidationError, ArithmeticError):
+            read = adapter.validate_python(_literal(value), strict=True)
+            return adapter.dump_python(read, mode="json")
     if kind.type is not Any and (isinstance(value, str) or "str]" in repr(kind.type)):
         with suppress(ValidationError):
             text = str(value) if isinstance(value, str) else value

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from hydra.utils import get_object, instantiate
 
+from sweep.model.annotations import as_annotated
 from sweep.model.settings import Settings, nested, within
 
 SUPPLIED = {
@@ -32,8 +33,9 @@ def signature(factory: Any) -> Signature:
     """The arguments that `factory` takes, with those that **kwargs hands to a base class."""
     try:
         listed = inspect.signature(factory, eval_str=True).parameters.values()
-    except NameError:  # annotations that exist for type checkers only
-        listed = inspect.signature(factory, annotation_format=Format.FORWARDREF).parameters.values()
+    except (NameError, AttributeError, TypeError) as error:  # annotations for type checkers only
+        form = Format.FORWARDREF if isinstance(error, NameError) else Format.STRING
+        listed = inspect.signature(factory, annotation_format=form).parameters.values()
     named = {p.name: p for p in listed if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
     takes_any = any(p.kind is p.VAR_KEYWORD for p in listed)
     base = getattr(factory, "__base__", object)
@@ -46,6 +48,16 @@ def factory_of(settings: Settings, group: str) -> Any:
     return get_object(settings[f"{group}._target_"])
 
 
+def _typed(part: Any) -> Any:
+    """A part's arguments, and those of the parts inside it, as their annotations have them."""
+    if isinstance(part, list):
+        return [_typed(item) if isinstance(item, dict) else item for item in part]
+    if not isinstance(part, dict) or "_target_" not in part:
+        return part
+    named = signature(get_object(part["_target_"])).parameters
+    return {name: as_annotated(_typed(value), named.get(name)) for name, value in part.items()}
+
+
 @lru_cache(maxsize=64)
 def _constructor(target: str, _version: type) -> Any:
     """Hydra takes longer over this than a short trial takes to run."""
@@ -54,7 +66,7 @@ def _constructor(target: str, _version: type) -> Any:
 
 def build(settings: Settings, group: str, **supplied: Any) -> Any:
     """The part, given whichever of the `supplied` arguments it takes."""
-    own, factory = nested(within(settings, group)), factory_of(settings, group)
+    own, factory = _typed(nested(within(settings, group))), factory_of(settings, group)
     # Plain values go round OmegaConf, which is slow on a large matrix and would read "${" in text.
     parts = {name: v for name, v in own.items() if "'_target_'" in repr({name: v})}
     plain = {name: copy.deepcopy(value) for name, value in own.items() if name not in parts}

@@ -8,6 +8,7 @@ import sr
 from sweep.model.options import OPTIONS
 from sweep.support.errors import BadInput
 from sweep.trials.parts import build
+from sweep.trials.sources import Snapshot
 from tests.sweep.helpers import ROOT, plan_of
 
 PAID = "env:\n  _target_: tests.sweep.parts.Paid\n"
@@ -247,3 +248,51 @@ def test_a_part_that_changes_its_argument_does_not_change_the_next_parts(grid):
     settings = grid(f"{PAID}  label: [[1, 2]]").configs[0].settings
     build(settings, "env").label.pop()
     assert build(settings, "env").label == [1, 2]
+
+
+ANNOTATED = """
+import enum, pathlib, numpy as np, sr
+from dataclasses import InitVar
+type Count = int
+type Lazy = Missing
+class Wind(enum.Enum):
+    calm, strong = "calm", "strong"
+class Inner:
+    def __init__(self, wind: Wind = Wind.calm):
+        self.wind = wind
+class Env(sr.MountainCar):
+    def __init__(self, x: {} = None):
+        super().__init__()
+        self.x = x
+"""
+
+
+@pytest.mark.parametrize(
+    ("annotation", "written", "arrives"),
+    [
+        ("InitVar[bool]", "false", "[False]"),
+        ("object", "0.5", "[0.5]"),
+        ("float | str", "[0, 0.0, auto, '1']", "[0.0, 'auto', '1']"),
+        ("str | list[str]", "12", "['12']"),
+        ("Wind", "strong", "[<Wind.strong: 'strong'>]"),
+        ("tuple[int, int]", "[1, 2]", "[(1, 2)]"),
+        ("pathlib.PurePosixPath", "a/b", "[PurePosixPath('a/b')]"),
+        ("Count", "logspace(2, 20, 3)", "[2, 6, 20]"),
+        ("Lazy", "0.5", "[0.5]"),
+        ("list[Lazy]", "[[0.5]]", "[[0.5]]"),
+        ("np.NDArray[float]", "0.5", "[0.5]"),
+        ("np.float64", "1", "[1.0]"),
+    ],
+)
+def test_a_value_arrives_as_its_annotation_asks(annotation, written, arrives, grid, here):
+    (here / "noted.py").write_text(ANNOTATED.format(annotation))
+    plan = grid(f"env:\n  _target_: noted.Env\n  x: {written}")
+    with Snapshot(sources=plan.kit.sources):
+        assert repr([build(config.settings, "env").x for config in plan.configs]) == arrives
+
+
+def test_an_enum_reaches_a_part_inside_a_part(grid, here):
+    (here / "noted.py").write_text(ANNOTATED.format("Inner"))
+    plan = grid("env: {_target_: noted.Env, x: {_target_: noted.Inner, wind: strong}}")
+    with Snapshot(sources=plan.kit.sources):
+        assert build(plan.configs[0].settings, "env").x.wind.name == "strong"
