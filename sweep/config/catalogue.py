@@ -33,7 +33,7 @@ class Catalogue:
         if config_dir and not config_dir.is_dir():
             raise BadInput(f"--config-dir {config_dir} is not allowed: there is no such folder.")
         self._own = [config_dir.resolve()] if config_dir else []
-        self.code = Snapshot([*sys.path, *map(str, self._own)])
+        self.code = Snapshot([*sys.path, *map(str, [Path.cwd(), *self._own])])
         self.texts: dict[str, str] = {}  # of the user's files that were read
         self._conf = tuple(path.read_bytes() for path in CONF.rglob("*.yaml"))
         root = _compose(self._conf)

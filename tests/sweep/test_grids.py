@@ -296,3 +296,9 @@ def test_an_enum_reaches_a_part_inside_a_part(grid, here):
     plan = grid("env: {_target_: noted.Env, x: {_target_: noted.Inner, wind: strong}}")
     with Snapshot(sources=plan.kit.sources):
         assert build(plan.configs[0].settings, "env").x.wind.name == "strong"
+
+
+def test_a_module_in_the_working_folder_is_found_from_a_script_elsewhere(tmp_path, monkeypatch):
+    (tmp_path / "nearby.py").write_text("import sr\nclass Car(sr.MountainCar): ...")
+    monkeypatch.chdir(tmp_path)
+    assert plan_of("env=nearby.Car").folders == [str(tmp_path)]
