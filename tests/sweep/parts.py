@@ -133,3 +133,8 @@ class SlowTiles(sr.TileCoding):
     def __call__(self, states):
         time.sleep(0.5 * (len(states) == 77))
         return super().__call__(states)
+
+
+class Refusing(sr.DenseSR):
+    def diagnostics(self):
+        raise ValueError("never")

@@ -205,3 +205,9 @@ def test_an_unfinished_search_has_dropped_nothing():
     answer = answer_of(plan_of("search=race", "alpha=0.001,0.003,0.01,0.03,0.04"), ridge)
     unfinished = replace(answer, scope=replace(answer.scope, settled=False))
     assert "Dropped" in str(answer) and "Dropped" not in str(unfinished)
+
+
+def test_a_search_runs_a_failing_trial_once(here, capsys):
+    faulty = "learner=tests.sweep.parts.Refusing", "alpha=interval(0.01,0.02)"
+    assert swept(*SMALL, *faulty, "search=random", "budget=2", "seeds=1").failed == 2
+    assert capsys.readouterr().out.count("Failed: ") == 2
