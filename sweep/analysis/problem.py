@@ -38,7 +38,11 @@ class Problem:
         self.fresh, self.confirmations = fresh, confirmations  # trials, and summarised
         self.select, self.tolerance = scope.select, scope.tolerance
         self.parsed = {key: Config.from_json(text) for key, text in configs.description.items()}
-        self.swept = varying(config.settings for config in self.parsed.values())
+        # A value on which every trial failed still makes its key one that tells the others apart.
+        failed = map(
+            Config.from_json, trials.description[~trials.config.isin(configs.index)].unique()
+        )
+        self.swept = varying(config.settings for config in (*self.parsed.values(), *failed))
         self._errors: dict[str, pd.DataFrame] = {}
         self._best_of_cells: dict[str, pd.DataFrame] = {}
         self.configs = self._judged(self._labelled(configs))

@@ -30,7 +30,8 @@ def best_table(findings: Findings) -> pd.DataFrame:
     """Cells of text. Each row is at its best values of the other axes, by `select`."""
     sheet, lines = Sheet(findings), []
     present = {key for settings in sheet.settings for key in settings}
-    swept = (axis.key for axis in sheet.axes if not axis.across)
+    swept = [axis.key for axis in sheet.axes if not axis.across]
+    swept += [key for problem in sheet.problems for key in problem.swept]
     keys = [key for key in dict.fromkeys([*LEARNER_AXES, *swept]) if key in present]
     for problem in sheet.problems:
         for best in _best_rows(problem):

@@ -71,6 +71,13 @@ def test_a_winner_that_fails_on_fresh_seeds_is_flagged_and_so_is_its_row():
     assert list(best_table(answer)["value error on fresh seeds"]) == ["40.0 ± 0", ""]
 
 
+def test_the_best_names_its_value_on_an_axis_whose_other_values_failed():
+    plan = plan_of("features.tilings=2,4")
+    answer = answer_of(plan, lambda s, seed: FAILED if s["features.tilings"] == 4 else 1.0)
+    assert "features.tilings=2, value error" in str(answer)
+    assert list(best_table(answer)["features.tilings"]) == ["2"]
+
+
 def test_a_diverged_seed_ranks_a_configuration_last():
     def error(settings, seed):
         return {1: None if seed < 2 else 0.1, 2: 50.0 + seed}[settings["rank"]]
