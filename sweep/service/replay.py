@@ -1,6 +1,7 @@
 """`sweep.replay`: a stored trial again, in this process."""
 
 import shlex
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -16,6 +17,8 @@ from sweep.trials.threads import one_thread
 
 
 def replay(row: Any) -> Any:
+    if not isinstance(row, pd.Series | Mapping) or not {"trial_id", "command"} <= {*row.keys()}:
+        raise BadInput("replay needs one trial's row, such as sweep.load().iloc[0].")
     if "description" in row:
         words = [*Config.from_json(row["description"]).arguments, f"seed={row['seed']}"]
     else:  # an export has only the command, from which anything like a password is missing
@@ -25,7 +28,7 @@ def replay(row: Any) -> Any:
     plan = make_plan(request)
     if [trial.id for trial in plan.trials] != [row["trial_id"]]:
         raise BadInput("this trial is stale: the code or the data has changed since it ran.")
-    (stored,), last = plan.trials, row.get("diverged_step")
+    (stored,), last = plan.trials, row.get("diverged_step", pd.NA)
     with Snapshot(sources=plan.kit.sources), one_thread():
         return lesson_of(stored, plan.kit).trained(
             stored.config, None if pd.isna(last) else int(last)

@@ -115,6 +115,8 @@ def test_a_replayed_learner_has_its_trials_error(here):
     assert errors["value_error"] == pytest.approx(row.value_error)
     export_trials(plan.options, here / "trials.csv", curves=False, confirmations=False)
     assert sweep.replay(pd.read_csv(here / "trials.csv").iloc[0]).steps == 299
+    with pytest.raises(sweep.BadInput, match="one trial's row"):
+        sweep.replay(sweep.load(curves=True).iloc[0])
 
 
 @pytest.mark.parametrize("command", [["ui"], ["report"], ["export", "x.csv"]])
