@@ -2,6 +2,7 @@
 
 import inspect
 import warnings
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import InitVar
 from functools import reduce
@@ -58,5 +59,6 @@ def as_annotated(value: Any, parameter: inspect.Parameter | None) -> Any:
     if isinstance(value, dict) or (annotation := _checkable(parameter)) is None:
         return value
     with suppress(ValidationError):
-        return adapter_for(annotation).validate_python(value)
+        typed = adapter_for(annotation).validate_python(value)
+        return value if isinstance(typed, Iterator) else typed  # which could be read only once
     return value

@@ -252,6 +252,7 @@ def test_a_part_that_changes_its_argument_does_not_change_the_next_parts(grid):
 
 ANNOTATED = """
 import enum, pathlib, numpy as np, sr
+from collections.abc import Iterable
 from dataclasses import InitVar
 type Count = int
 type Lazy = Missing
@@ -277,6 +278,7 @@ class Env(sr.MountainCar):
         ("Wind", "strong", "[<Wind.strong: 'strong'>]"),
         ("tuple[int, int]", "[1, 2]", "[(1, 2)]"),
         ("pathlib.PurePosixPath", "a/b", "[PurePosixPath('a/b')]"),
+        ("Iterable[float]", "[1, 2]", "[[1.0, 2.0]]"),
         ("Count", "logspace(2, 20, 3)", "[2, 6, 20]"),
         ("Lazy", "0.5", "[0.5]"),
         ("list[Lazy]", "[[0.5]]", "[[0.5]]"),
