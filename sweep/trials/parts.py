@@ -48,14 +48,17 @@ def factory_of(settings: Settings, group: str) -> Any:
     return get_object(settings[f"{group}._target_"])
 
 
-def _typed(part: Any) -> Any:
+def _typed(arguments: Settings, named: dict[str, inspect.Parameter]) -> dict[str, Any]:
     """A part's arguments, and those of the parts inside it, as their annotations have them."""
-    if isinstance(part, list):
-        return [_typed(item) if isinstance(item, dict) else item for item in part]
-    if not isinstance(part, dict) or "_target_" not in part:
-        return part
-    named = signature(get_object(part["_target_"])).parameters
-    return {name: as_annotated(_typed(value), named.get(name)) for name, value in part.items()}
+    return {name: as_annotated(_inner(v), named.get(name)) for name, v in arguments.items()}
+
+
+def _inner(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_inner(item) if isinstance(item, dict) else item for item in value]
+    if isinstance(value, dict) and "_target_" in value:
+        return _typed(value, signature(get_object(value["_target_"])).parameters)
+    return value
 
 
 @lru_cache(maxsize=64)
@@ -66,7 +69,9 @@ def _constructor(target: str, _version: type) -> Any:
 
 def build(settings: Settings, group: str, **supplied: Any) -> Any:
     """The part, given whichever of the `supplied` arguments it takes."""
-    own, factory = _typed(nested(within(settings, group))), factory_of(settings, group)
+    factory = factory_of(settings, group)
+    wanted = signature(factory).parameters
+    own = _typed(nested(within(settings, group)), wanted)
     # Plain values go round OmegaConf, which is slow on a large matrix and would read "${" in text.
     parts = {name: v for name, v in own.items() if "'_target_'" in repr({name: v})}
     plain = {name: copy.deepcopy(value) for name, value in own.items() if name not in parts}
@@ -75,7 +80,6 @@ def build(settings: Settings, group: str, **supplied: Any) -> Any:
         if isinstance(factory, type) and len(parts) == 1
         else instantiate(parts, _partial_=True, _convert_="all")
     )
-    wanted = signature(factory).parameters
     return make(**{name: v for name, v in supplied.items() if name in wanted} | plain)
 
 
