@@ -34,7 +34,8 @@ class Session:
         self._cluster: Cluster | None = None
         self._dispatcher: Dispatcher | None = None
         self._released: Future[None] | None = None
-        self._outbox, self._ran = Outbox(plan.options), set[tuple[str, int]]()
+        self._outbox = Outbox(plan.options)
+        self._failed: set[tuple[str, int]] = set()  # in this sweep
         self.summary: Run | None = None  # while it is open
         self.posting: Future[None] | None = None  # of progress, which must not follow the end
         self.store = stack.enter_context(Store(plan.options, writable=True))
@@ -44,7 +45,7 @@ class Session:
 
     def missing(self, trials: Sequence[Trial]) -> list[Trial]:
         """A trial that has just failed waits for the next sweep."""
-        return [t for t in trials if not self.ledger.reuse(t) and t.key not in self._ran]
+        return [t for t in trials if not self.ledger.reuse(t) and t.key not in self._failed]
 
     def run(
         self, trials: Sequence[Trial]
@@ -63,7 +64,8 @@ class Session:
                     finished = [pair for pair in finished if pair[1].outcome != "failed"]
                 for trial, result in finished:
                     self.ledger.add(trial, result)
-                    self._ran.add(trial.key)
+                    if result.outcome == "failed":
+                        self._failed.add(trial.key)
                 self._outbox.put([records.of(*pair) for pair in finished])
                 yield finished, dispatcher.notes
                 self._signals.check()
